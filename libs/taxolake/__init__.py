@@ -1,0 +1,18 @@
+"""Sort catalogs into a category hierarchy, and find the ambiguous terms of is-a graphs, on Spark and Delta."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `taxolake --help` and Spark's workers load only what they need.
+_PUBLIC = {
+    "TaxolakeError": "errors",
+    "Settings": "settings",
+    "Warehouse": "lake.warehouse",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'taxolake' has no attribute {name!r}")
+    return getattr(import_module(f"taxolake.{_PUBLIC[name]}"), name)

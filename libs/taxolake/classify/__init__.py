@@ -1,0 +1,1 @@
+"""Estimators, and their training and scoring on Spark."""

@@ -1,0 +1,97 @@
+"""What every classification method provides. Calibration, decoding, storage and scoring on Spark are shared."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from taxolake.errors import TaxolakeError
+from taxolake.hierarchy.hierarchy import Hierarchy
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from taxolake.classify.training_set import TrainingSet
+    from taxolake.lake.model_store import ModelContents
+    from taxolake.lake.warehouse import Warehouse
+
+# Imported on first use: only the networks need torch.
+METHODS = {
+    "linear": "linear.method:Linear",
+}
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The nodes worth considering for each text. Row r owns the entries from `offsets[r]` to `offsets[r + 1]`.
+
+    On single-label data they are distinct outcomes: nodes that are some training row's own label, inner ones
+    included. On multi-label data they are any nodes. A node that is not listed is taken to be wrong.
+    """
+
+    offsets: np.ndarray
+    nodes: np.ndarray
+    evidence: np.ndarray
+    """Entries by kinds of evidence, float32. The first column is the method's own verdict: the log-probability or
+    score of the whole path on single-label data, the node's logit or margin on multi-label data. Calibration learns
+    how to weigh any further columns."""
+    known: np.ndarray
+    """For each text, the share of its words that occur in the training rows."""
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+
+class Scorer(ABC):
+    """A fitted method. It is shipped to executors with joblib, so its big parts should be NumPy arrays."""
+
+    cross_validates: ClassVar[bool] = False
+    """Whether it is cheap enough to fit once for each fold of a small set, instead of giving up held-out rows."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: "TrainingSet") -> Self:
+        """Train on `data.rows`, on executors."""
+
+    @classmethod
+    def fit_folds(cls, data: "TrainingSet") -> list[Self]:
+        """The scorer of `fit`, then one for each of `data.folds` that has not seen the rows of that fold."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def score(self, texts: pa.Array) -> Candidates:
+        """For a batch of texts, none null, after `prepare`. A text's result does not depend on its batch. No Spark."""
+
+    @abstractmethod
+    def contents(self) -> "ModelContents":
+        """Everything but the hierarchy, for the model store."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, contents: "ModelContents", hierarchy: Hierarchy) -> Self: ...
+
+    def prepare(self, lake: "Warehouse", rows: "DataFrame") -> "DataFrame":
+        """Rewrite the `text` column where scoring needs a Spark stage first. Other columns are kept."""
+        return rows
+
+    def explain(self, text: str, node: int) -> list[str]:
+        """The words that speak most for a node, where the method can tell."""
+        return []
+
+
+def scorer_class(method: str) -> type[Scorer]:
+    if method not in METHODS:
+        raise TaxolakeError(f"There is no method {method!r}. The methods: {', '.join(METHODS)}.")
+    module, name = METHODS[method].split(":")
+    try:
+        return getattr(import_module(f"taxolake.classify.{module}"), name)
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise TaxolakeError(
+            f"The method {method} needs PyTorch: install the extra, `pip install '.[neural]'`."
+        ) from None

@@ -1,0 +1,1 @@
+"""The is-a graph: its edges, components, neighbourhood features and queries."""

@@ -1,0 +1,1 @@
+"""Trees and DAGs of categories, and scores over them. No Spark inside."""

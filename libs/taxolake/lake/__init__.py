@@ -1,0 +1,1 @@
+"""The Spark session, the Delta tables, the model store and the run log."""

@@ -1,0 +1,139 @@
+"""A table's Delta log, read and written by delta-rs.
+
+Spark and its tasks write the data files; only this module commits them. Every commit is a compare-and-swap on the
+table's version, by an atomic link on a file system and a conditional PUT on S3, so any number of drivers may write.
+"""
+
+import json
+import random
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from deltalake import CommitProperties, DeltaTable
+from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from deltalake.transaction import AddAction, RemoveAction
+from pyarrow import fs
+
+from taxolake.errors import TaxolakeError
+from taxolake.lake.storage import Location
+from taxolake.lake.table import Table
+
+COMMIT_ATTEMPTS = 50
+
+
+class SliceChangedError(TaxolakeError):
+    """Another job changed rows that this one had read and meant to replace."""
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str
+    """Relative to the table's folder."""
+    size: int
+    rows: int
+    keys: tuple[tuple[str, Any], ...]
+
+
+Removal = Callable[[list[DataFile]], Collection[DataFile]]
+
+
+class DeltaLog:
+    def __init__(self, location: Location, table: Table) -> None:
+        self.table = table
+        self.folder = location.folder / table.name
+        self._options = location.delta_options
+        self._url = Path(self.folder.path).as_uri() if self.folder.scheme == "file" else f"s3://{self.folder.path}"
+
+    def snapshot(self) -> DeltaTable | None:
+        """The table's newest version, or None before its first write."""
+        if not (self.folder / "_delta_log").list(".json"):
+            return None
+        try:
+            snapshot = DeltaTable(self._url, storage_options=self._options)
+        except TableNotFoundError:
+            return None
+        if snapshot.protocol().min_reader_version > 1:
+            raise TaxolakeError(
+                f"The table {self.table.name} was altered to use deletion vectors or column mapping, which taxolake "
+                "does not read. Drop the feature (ALTER TABLE ... DROP FEATURE)."
+            )
+        return snapshot
+
+    def create(self) -> DeltaTable:
+        if snapshot := self.snapshot():
+            return snapshot
+        try:
+            return DeltaTable.create(
+                self._url,
+                self.table.schema,
+                partition_by=[key.name for key in self.table.keys],
+                description=self.table.comment,
+                storage_options=self._options,
+                commit_properties=CommitProperties(max_commit_retries=0),
+            )
+        except DeltaError:
+            if snapshot := self.snapshot():  # another job created it first
+                return snapshot
+            raise
+
+    def files(self, keys: Mapping[str, Any]) -> list[DataFile]:
+        """The live files whose partition values include `keys`."""
+        snapshot = self.snapshot()
+        return self._files(snapshot, keys) if snapshot else []
+
+    def describe(self, entry: fs.FileInfo, keys: Mapping[str, Any]) -> DataFile:
+        rows = pq.read_metadata(entry.path, filesystem=self.folder.filesystem).num_rows
+        values = tuple((key.name, keys[key.name]) for key in self.table.keys)
+        return DataFile(entry.path.removeprefix(f"{self.folder.path}/"), entry.size, rows, values)
+
+    def commit(self, keys: Mapping[str, Any], added: list[DataFile], choose_removed: Removal) -> None:
+        """Add files and remove those that `choose_removed` picks from the live files under `keys`, as one version."""
+        for attempt in range(COMMIT_ATTEMPTS):
+            snapshot = self.create()
+            live = self._files(snapshot, keys)
+            now = int(time.time() * 1000)
+            # A resumed job may publish files that are live already: those stay as they are.
+            actions: list[AddAction | RemoveAction] = [
+                AddAction(file.path, file.size, _as_text(file), now, True, json.dumps({"numRecords": file.rows}))
+                for file in set(added) - set(live)
+            ]
+            actions += [
+                RemoveAction(file.path, True, now, size=file.size, partition_values=_as_text(file))
+                for file in set(choose_removed(live)) - set(added)
+            ]
+            if not actions:
+                return
+            try:
+                return snapshot.create_write_transaction(
+                    actions,
+                    "append",
+                    snapshot.schema(),
+                    [key.name for key in self.table.keys],
+                    commit_properties=CommitProperties(max_commit_retries=0),
+                )
+            except CommitFailedError:
+                time.sleep(random.uniform(0, 0.02 * (attempt + 1)))
+        raise TaxolakeError(f"Too many jobs are writing to the table {self.table.name} at once. Run the job again.")
+
+    def _files(self, snapshot: DeltaTable, keys: Mapping[str, Any]) -> list[DataFile]:
+        names = [key.name for key in self.table.keys]
+        actions = pa.table(snapshot.get_add_actions(flatten=True)).to_pylist()
+        return [
+            DataFile(
+                action["path"],
+                action["size_bytes"],
+                action["num_records"],
+                tuple((name, action[f"partition.{name}"]) for name in names),
+            )
+            for action in sorted(actions, key=lambda action: action["path"])
+            if all(action[f"partition.{name}"] == value for name, value in keys.items())
+        ]
+
+
+def _as_text(file: DataFile) -> dict[str, str | None]:
+    return {name: str(value) for name, value in file.keys}

@@ -1,0 +1,33 @@
+"""Turning what Spark, Delta and the operating system raise into one line for the user."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from deltalake.exceptions import DeltaError
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+
+from taxolake.errors import TaxolakeError
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (Py4JError, PySparkException, DeltaError, OSError) as error:
+        raise TaxolakeError(_explain(error)) from error
+
+
+def _explain(error: Exception) -> str:
+    text = str(error).strip()
+    if ours := re.search(r"^taxolake\.[\w.]+Error: (.*)", text, re.MULTILINE):  # raised inside a task
+        return ours[1]
+    if "No space left on device" in text:
+        return "The disk is full. Nothing was half written: free some space and run the job again."
+    if "OutOfMemoryError" in text:
+        return "Spark ran out of memory. Raise spark.driver_memory_mb, or the executors' memory on a cluster."
+    if isinstance(error, OSError | DeltaError):
+        return text
+    causes = re.findall(r"^(?:Caused by: |: )?(?:[\w$]+\.)*(\w*(?:Error|Exception): .+)", text, re.MULTILINE)
+    return f"Spark failed: {causes[-1] if causes else text.partition(chr(10))[0]}"

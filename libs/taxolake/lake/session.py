@@ -1,0 +1,119 @@
+"""Starting Spark: sized to this machine, or with the cluster's own settings under spark-submit."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import joblib
+import psutil
+from py4j.protocol import Py4JJavaError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from taxolake.errors import TaxolakeError
+from taxolake.lake import jars
+from taxolake.settings.runtime import SparkSettings
+
+# Each applies only where the user or the cluster has not set it.
+DEFAULTS = {
+    "spark.app.name": "taxolake",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.ui.showConsoleProgress": "false",
+}
+
+
+def is_submitted() -> bool:
+    """Whether spark-submit started this process, and with it the JVM."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def submitted_properties() -> dict[str, str]:
+    """The Spark properties that were fixed before our code ran."""
+    if running := SparkContext._active_spark_context:
+        return dict(running.getConf().getAll())
+    if not is_submitted():
+        return {}
+    SparkContext._ensure_initialized()
+    return dict(SparkConf().getAll())
+
+
+def start_spark(settings: SparkSettings) -> SparkSession:
+    """The process's one session: the running one if there is one, else a new one."""
+    if SparkContext._active_spark_context:
+        return SparkSession.builder.getOrCreate()
+    chosen = {key: str(value) for key, value in settings.properties.items()} | submitted_properties()
+    if not is_submitted():
+        _require_java()
+        chosen = _launch_properties(settings) | chosen
+    if chosen["spark.master"].startswith("local"):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        chosen = _local_properties(chosen["spark.master"]) | chosen
+    try:
+        context = SparkContext(conf=SparkConf().setAll(list((DEFAULTS | chosen).items())))
+    except (PySparkException, Py4JJavaError) as error:
+        cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
+        raise TaxolakeError(f"Spark did not start (it needs Java 17, on PATH or in JAVA_HOME): {cause}") from error
+    load_library(context, jars.DELTA, settings)
+    return SparkSession.builder.getOrCreate()
+
+
+def load_library(context: SparkContext, library: jars.Library, settings: SparkSettings) -> None:
+    """Put a library on the running driver and its executors, unless the cluster already has it."""
+    jvm: Any = context._jvm
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    if loader.getResource(library.probe.replace(".", "/") + ".class") is None:
+        for jar in jars.fetch(library, settings):
+            loader.addURL(jvm.java.io.File(str(jar)).toURI().toURL())
+            context._jsc.addJar(jar.as_uri())
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+        raise TaxolakeError(
+            "Java was not found: install Java 17 (such as `apt install openjdk-17-jre-headless` or "
+            "`brew install openjdk@17`), or point JAVA_HOME at it."
+        )
+
+
+def _memory_mb() -> int:
+    """The machine's memory, or the container's limit where that is lower."""
+    limit = Path("/sys/fs/cgroup/memory.max")
+    allowed = limit.read_text().strip() if limit.exists() else "max"
+    return min(psutil.virtual_memory().total, int(allowed) if allowed.isdigit() else sys.maxsize) // 2**20
+
+
+def _launch_properties(settings: SparkSettings) -> dict[str, str]:
+    """What must be known before the JVM starts."""
+    memory = _memory_mb()
+    heap = settings.driver_memory_mb or max(1024, memory // 4)
+    cores = settings.cores or max(1, min(joblib.cpu_count(), (memory - heap) // settings.task_memory_mb))
+    options = ["-XX:+UseParallelGC", "-XX:-UsePerfData"]
+    if not os.environ.get("TAXOLAKE_DEBUG"):
+        options.append(f"-Dlog4j2.configurationFile={Path(__file__).with_name('quiet-log4j2.properties').as_uri()}")
+    return {
+        "spark.master": settings.master or f"local[{cores}]",
+        "spark.driver.memory": f"{heap}m",
+        "spark.driver.extraJavaOptions": " ".join(options),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars.fetch(jars.DELTA, settings))),
+    }
+
+
+def _local_properties(master: str) -> dict[str, str]:
+    named = re.search(r"\d+", master)
+    cores = int(named[0]) if named else joblib.cpu_count()
+    return {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": str(2 * cores),
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }

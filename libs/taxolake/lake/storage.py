@@ -1,0 +1,52 @@
+"""Where a path or URI lives, told alike to pyarrow, to the Delta log's writer and to Spark."""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from pyarrow import fs
+
+from taxolake.errors import TaxolakeError
+from taxolake.lake.folder import Folder
+
+# Hadoop's name for each S3 setting, and the AWS variable that says the same.
+_S3_NAMES = {
+    "fs.s3a.endpoint": "AWS_ENDPOINT_URL",
+    "fs.s3a.endpoint.region": "AWS_REGION",
+    "fs.s3a.access.key": "AWS_ACCESS_KEY_ID",
+    "fs.s3a.secret.key": "AWS_SECRET_ACCESS_KEY",
+    "fs.s3a.session.token": "AWS_SESSION_TOKEN",
+}
+
+
+@dataclass(frozen=True)
+class Location:
+    folder: Folder
+    delta_options: dict[str, str] = field(default_factory=dict, repr=False)
+    hadoop_options: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+def locate(place: str | os.PathLike[str], spark_properties: dict[str, str]) -> Location:
+    scheme, separator, path = os.fspath(place).partition("://")
+    if not separator or scheme == "file":
+        local = unquote(path) if separator else os.path.expanduser(place)
+        return Location(Folder(fs.LocalFileSystem(), os.path.abspath(local)))
+    if scheme not in ("s3", "s3a"):
+        raise TaxolakeError(f"Can't use {place}: give a path, a file:// URI or an s3a:// URI.")
+    aws = {
+        variable: value
+        for name, variable in _S3_NAMES.items()
+        if (value := spark_properties.get(f"spark.hadoop.{name}") or os.environ.get(variable))
+    }
+    hadoop = {name: aws[variable] for name, variable in _S3_NAMES.items() if variable in aws}
+    if endpoint := aws.get("AWS_ENDPOINT_URL"):
+        hadoop["fs.s3a.path.style.access"] = "true"
+        aws["AWS_ALLOW_HTTP"] = str(endpoint.startswith("http://")).lower()
+    filesystem = fs.S3FileSystem(
+        endpoint_override=endpoint,
+        region=aws.get("AWS_REGION"),
+        access_key=aws.get("AWS_ACCESS_KEY_ID"),
+        secret_key=aws.get("AWS_SECRET_ACCESS_KEY"),
+        session_token=aws.get("AWS_SESSION_TOKEN"),
+    )
+    return Location(Folder(filesystem, path.rstrip("/"), "s3a"), aws, hadoop)

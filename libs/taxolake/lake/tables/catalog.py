@@ -1,0 +1,82 @@
+"""Tables of catalogs and their predictions."""
+
+import pyarrow as pa
+
+from taxolake.lake.table import BOOL, DOUBLE, INT, LONG, TEXT, TIME, Table, array, column
+
+DATASET = column("dataset", TEXT, "The data set's name")
+MODEL = column("model", TEXT, "The model's name")
+ID = column("id", TEXT, "Unique in its data set; the row's position, from 0, where the file has no id column")
+
+ITEMS = Table(
+    "items",
+    "The titles or documents of each data set.",
+    [DATASET],
+    [
+        ID,
+        column("text", TEXT, "The text as given; several text columns are joined by line breaks"),
+        column("labels", array(TEXT), "Its categories, as in `categories.category`; empty if it has none"),
+        column("position", LONG, "Its place in the input, from 0"),
+    ],
+)
+
+CATEGORIES = Table(
+    "categories",
+    "The hierarchy of each data set: its taxonomy, or else the paths of its labels.",
+    [DATASET],
+    [
+        column("category", TEXT, "A path such as `A>B`, or a node id where the labels are node ids"),
+        column("name", TEXT, "Its own name"),
+        column("parents", array(TEXT), "Empty at the top level"),
+        column("level", INT, "The length of its longest path from the top, from 1"),
+        column("rows", LONG, "Labels that name exactly this category"),
+        column("declared", BOOL, "Whether it comes from a taxonomy file"),
+    ],
+)
+
+CANDIDATE = pa.struct([("path", TEXT), ("confidence", DOUBLE)])
+
+PREDICTIONS = Table(
+    "predictions",
+    "The current category of each row, by each model.",
+    [DATASET, MODEL],
+    [
+        ID,
+        column("version", INT, "The model version that scored the row"),
+        column("path", TEXT, "The best category, in the form of the training labels; null if the row has no text"),
+        column("confidence", DOUBLE, "The calibrated probability that `path` is right"),
+        column("level_confidence", array(DOUBLE), "The same for each step of the path, from the top"),
+        column("candidates", array(CANDIDATE), "The top-k categories, best first, or a multi-label model's labels"),
+        column("labels", array(TEXT), "A multi-label model's categories, with all their ancestors"),
+        column("accepted_path", TEXT, "The part of `path` that meets `--precision`; null sends the row to review"),
+        column("decided_by", TEXT, "`model` or `person`"),
+        column("reason", TEXT, "Why the row has no category or can't be accepted"),
+        column("scored_as", LONG, "A hash of the text, the model version and the options: rescored when it changes"),
+    ],
+)
+
+METRICS = Table(
+    "metrics",
+    "Scores of the last `evaluate` of each model version on each data set.",
+    [DATASET, MODEL, column("version", INT, "The model's version")],
+    [
+        column("scope", TEXT, "`overall`, `level`, `category` or `calibration`"),
+        column("level", INT, "The level, for the scopes `level` and `category`"),
+        column("category", TEXT, "The category, or the upper edge of a calibration bin"),
+        column("metric", TEXT, "Such as `weighted_f1`"),
+        column("value", DOUBLE, "The score"),
+    ],
+)
+
+CORRECTIONS = Table(
+    "corrections",
+    "Categories that people decided. They override predictions and join the model's next training.",
+    [MODEL],
+    [
+        column("dataset", TEXT, "The data set of the row"),
+        ID,
+        column("text", TEXT, "The text that the person saw"),
+        column("labels", array(TEXT), "The categories that they chose"),
+        column("corrected_at", TIME, "When `correct` read it"),
+    ],
+)

@@ -1,0 +1,1 @@
+"""Tables of the is-a graph."""

@@ -1,0 +1,1 @@
+"""Features, ground truth and classifiers of ambiguous terms."""

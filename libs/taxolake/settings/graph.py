@@ -1,0 +1,7 @@
+"""Settings of the graph jobs."""
+
+from taxolake.settings.section import Section
+
+
+class GraphSettings(Section):
+    pass
