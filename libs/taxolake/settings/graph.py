@@ -1,7 +1,13 @@
 """Settings of the graph jobs."""
 
+from pydantic import Field, PositiveInt
+
 from taxolake.settings.section import Section
 
 
 class GraphSettings(Section):
-    pass
+    partitions: PositiveInt | None = Field(None, le=10_000)
+    """Tasks in each step of `graph build` and `graph features`. By default it follows the data's size; the tables are
+    the same for any number."""
+    max_training_terms: int = Field(100_000, ge=20)
+    """The most labelled terms, both classes together, that `polysemy train` samples."""

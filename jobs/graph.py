@@ -1,0 +1,6 @@
+"""`taxolake graph` for spark-submit: it takes the same arguments."""
+
+from taxolake.cli import main
+
+if __name__ == "__main__":
+    main("graph")
