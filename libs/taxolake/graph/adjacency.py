@@ -35,9 +35,14 @@ def build_adjacency(hyponyms: np.ndarray, hypernyms: np.ndarray, size: int) -> t
     degrees = np.bincount(hyponyms, minlength=size) + np.bincount(hypernyms, minlength=size)
     numbers = np.empty(size, np.int32)
     numbers[np.argsort(-degrees, kind="stable")] = np.arange(size, dtype=np.int32)
-    matrix = sparse.csr_matrix((np.ones(len(hyponyms), bool), (numbers[hyponyms], numbers[hypernyms])), (size, size))
+    matrix = edge_matrix(numbers[hyponyms], numbers[hypernyms], size)
     up, down = (_lists(rows.indptr, rows.indices) for rows in (matrix, matrix.tocsc()))
     return Adjacency(up, down, _lists(*_heavier_neighbours(up, down)), int((degrees > 1).sum())), numbers
+
+
+def edge_matrix(hyponyms: np.ndarray, hypernyms: np.ndarray, size: int) -> sparse.csr_matrix:
+    """A row for each hyponym, with its columns in order."""
+    return sparse.csr_matrix((np.ones(len(hyponyms), bool), (hyponyms, hypernyms)), (size, size))
 
 
 def _lists(offsets: np.ndarray, values: np.ndarray) -> Lists:

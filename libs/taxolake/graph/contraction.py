@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+
+from taxolake.graph.adjacency import edge_matrix
 
 BYTES_PER_EDGE = 200  # peak memory of `contract`, for terms of about 20 bytes
 
@@ -23,8 +24,7 @@ def contract(edges: pa.Table) -> Contraction:
     ends = pa.chunked_array(edges["hyponym"].chunks + edges["hypernym"].chunks).cast(pa.large_string())
     coded = ends.dictionary_encode().combine_chunks()
     terms, (hyponyms, hypernyms) = coded.dictionary, coded.indices.to_numpy().reshape(2, -1)
-    matrix = sparse.coo_matrix((np.ones(len(edges), bool), (hyponyms, hypernyms)), (len(terms), len(terms)))
-    _, labels = connected_components(matrix, directed=False)
+    _, labels = connected_components(edge_matrix(hyponyms, hypernyms, len(terms)), directed=False)
     pieces = pa.table({"label": labels, "term": terms}).group_by("label", use_threads=False)
     pieces = pieces.aggregate([("term", "min"), ("term", "count")]).sort_by(
         [("term_count", "descending"), ("label", "ascending")]

@@ -39,7 +39,8 @@ def build_graph(
         if not (edge_files := edges.staged_files(staged_edges)):
             staged_edges.delete()
             raise TaxolakeError(
-                f"None of the {tuple_count:,} tuples of {name!r} makes an edge. Try a lower --min-frequency, or --patterns all."
+                f"None of the {tuple_count:,} tuples of {name!r} makes an edge. "
+                "Try a lower --min-frequency, or --patterns all."
             )
         digest = digest_of(edges.read(edge_files))
     with lake.step("Finding the components"):

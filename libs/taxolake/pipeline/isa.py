@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,12 +16,10 @@ from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.isa_shards import Shard, Staging, relay_wave, shard_of, streamed_shards
 from taxolake.sources.isa import PARSERS
-from taxolake.sources.isa_files import InputFile, is_archive, list_files
-from taxolake.sources.isa_text import check_encoding
+from taxolake.sources.isa_files import IsaFile, Path, as_paths, is_archive, list_files
+from taxolake.sources.isa_text import codec_name
 
 PARSER_VERSION = 1  # raise it when the same file would give other rows, so that staged shards are not reused
-
-Path = str | os.PathLike[str]
 
 
 @job("ingest isa")
@@ -36,9 +33,9 @@ def ingest_isa(
     if format not in PARSERS:
         raise TaxolakeError(f"--format is one of {', '.join(PARSERS)}, not {format!r}.")
     tuples, rejected = lake.slice(ISA_TUPLES, graph=name), lake.slice(REJECTED_ROWS, kind="graph", name=name)
-    key = (PARSER_VERSION, format, check_encoding(encoding))
+    key = (PARSER_VERSION, format, codec_name(encoding))
     staging = Staging(format, encoding, tuples.stage(key), rejected.stage(key))
-    files, passed_over = list_files(lake, [paths] if isinstance(paths, str | os.PathLike) else paths, format)
+    files, passed_over = list_files(lake, as_paths(paths), format)
     finished = staging.finished()
     with lake.step("Reading the shards"):
         shards = _convert_all(lake, files, staging, finished, passed_over)
@@ -68,7 +65,7 @@ def ingest_isa(
 
 
 def _convert_all(
-    lake: Warehouse, files: list[InputFile], staging: Staging, finished: set[str], passed_over: list[str]
+    lake: Warehouse, files: list[IsaFile], staging: Staging, finished: set[str], passed_over: list[str]
 ) -> list[Shard]:
     """Stage every shard that is not finished, and return all of them."""
     shards, streamed = [], []
@@ -91,7 +88,7 @@ def _convert_all(
     return shards
 
 
-def _executors_reach(lake: Warehouse, file: InputFile) -> bool:
+def _executors_reach(lake: Warehouse, file: IsaFile) -> bool:
     return file.place.scheme != "file" or bool(re.match(r"local(\[|$)", lake.spark.sparkContext.master))
 
 

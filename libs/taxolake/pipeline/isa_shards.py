@@ -13,7 +13,7 @@ from taxolake.lake.folder import Folder
 from taxolake.lake.tables.graph import ISA_TUPLES
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.sources.isa import read_shard
-from taxolake.sources.isa_files import READ_BYTES, InputFile, shards_in
+from taxolake.sources.isa_files import READ_BYTES, IsaFile, shards_in
 from taxolake.sources.isa_text import naming_damage, open_content
 
 WAVE_BYTES = 4 * 2**30
@@ -27,7 +27,7 @@ class Shard:
     place: Folder
 
 
-def shard_of(file: InputFile, name: str, position: int = 0) -> Shard:
+def shard_of(file: IsaFile, name: str, position: int = 0) -> Shard:
     identity = repr((file.place.uri, file.size, file.stamp, name, position))
     return Shard(name, f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.parquet", file.place)
 
@@ -76,7 +76,7 @@ class Staging:
 
 
 def streamed_shards(
-    files: Iterable[InputFile], format: str, passed_over: list[str]
+    files: Iterable[IsaFile], format: str, passed_over: list[str]
 ) -> Iterator[tuple[Shard, io.BufferedReader]]:
     for file in files:
         with open_content(file.place, file.name) as content:

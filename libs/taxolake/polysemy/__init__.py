@@ -1,1 +1,1 @@
-"""Features, ground truth and classifiers of ambiguous terms."""
+"""Which terms of a graph have more than one sense: features, ground truth, classifiers and their analysis."""

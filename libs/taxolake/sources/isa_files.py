@@ -18,9 +18,11 @@ READ_BYTES = 2**20
 _WEBISADB_NAME = re.compile(r"\.(csv|tar|tgz)(\.\w+)?$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"[._]|(readme|licen[cs]e)(\.|$)", re.IGNORECASE)
 
+Path = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
-class InputFile:
+class IsaFile:
     name: str
     place: Folder
     size: int
@@ -28,12 +30,17 @@ class InputFile:
     """Changes whenever the content may have."""
 
 
-def list_files(
-    lake: Warehouse, paths: Sequence[str | os.PathLike[str]], format: str
-) -> tuple[list[InputFile], list[str]]:
+def as_paths(paths: Path | Sequence[Path]) -> list[str]:
+    """One path or several, as a list."""
+    if not paths:
+        raise TaxolakeError("Name at least one file.")
+    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else list(map(os.fspath, paths))
+
+
+def list_files(lake: Warehouse, paths: Sequence[str], format: str) -> tuple[list[IsaFile], list[str]]:
     """Each file once, and the names of those in a folder that were passed over."""
     files, passed_over = {}, []
-    for path in map(os.fspath, paths):
+    for path in paths:
         place = lake.locate(path).folder
         found = place.filesystem.get_file_info(place.path)
         if found.type == fs.FileType.NotFound:
@@ -43,9 +50,7 @@ def list_files(
             name = path.rstrip("/") + inside
             if entry.is_file and (not inside or holds_tuples(inside, format)):
                 stamp = (entry.mtime_ns, os.stat(entry.path).st_ctime_ns if place.scheme == "file" else 0)
-                files[entry.path] = InputFile(
-                    name, Folder(place.filesystem, entry.path, place.scheme), entry.size, stamp
-                )
+                files[entry.path] = IsaFile(name, Folder(place.filesystem, entry.path, place.scheme), entry.size, stamp)
             elif entry.type != fs.FileType.Directory:
                 passed_over.append(name)
     return list(files.values()), passed_over
@@ -57,7 +62,7 @@ def holds_tuples(path: str, format: str) -> bool:
     return not any(map(_NOT_DATA.match, parts)) and (format != "webisadb" or bool(_WEBISADB_NAME.search(path)))
 
 
-def is_archive(file: InputFile) -> bool:
+def is_archive(file: IsaFile) -> bool:
     with open_content(file.place, file.name) as stream, naming_damage(file.name):
         return _is_tar(stream)
 

@@ -13,6 +13,7 @@ from isal import igzip, isal_zlib
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
+from taxolake.sources.text_file import check_encoding
 
 BLOCK_BYTES = 16 * 2**20
 MAX_LINE_BYTES = 256 * 2**20
@@ -64,7 +65,7 @@ def line_blocks(stream: io.BufferedReader, name: str, encoding: str = "utf-8") -
         start = stream.peek(4096)
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             encoding = "utf-16"
-        as_bytes = check_encoding(encoding) == "utf-8" and (b"\n" in start or b"\r" not in start)
+        as_bytes = codec_name(encoding) == "utf-8" and (b"\n" in start or b"\r" not in start)
         reader: Any = stream if as_bytes else io.TextIOWrapper(stream, encoding)
         mark = codecs.BOM_UTF8
         try:
@@ -92,11 +93,8 @@ def text_lines(file: Folder, name: str, encoding: str = "utf-8") -> Iterator[tup
             number += len(lines)
 
 
-def check_encoding(encoding: str) -> str:
-    try:
-        "a".encode(encoding)
-    except LookupError as error:
-        raise TaxolakeError(f"--encoding {encoding} is not known. Try utf-8, cp1252 or latin-1.") from error
+def codec_name(encoding: str) -> str:
+    check_encoding(encoding)
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
