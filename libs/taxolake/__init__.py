@@ -8,6 +8,14 @@ _PUBLIC = {
     "TaxolakeError": "errors",
     "Settings": "settings",
     "Warehouse": "lake.warehouse",
+    "ingest_catalog": "pipeline.ingest",
+    "train": "pipeline.train",
+    "predict": "pipeline.predict",
+    "evaluate": "pipeline.evaluate",
+    "featurize": "pipeline.featurize",
+    "compare": "pipeline.compare",
+    "load_model": "pipeline.models",
+    "sql": "pipeline.sql",
 }
 __all__ = list(_PUBLIC)
 

@@ -1,9 +1,10 @@
 """What every classification method provides. Calibration, decoding, storage and scoring on Spark are shared."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +16,22 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from taxolake.classify.training_set import TrainingSet
-    from taxolake.lake.model_store import ModelContents
+    from taxolake.lake.model_contents import ModelContents
+    from taxolake.lake.shipping import Shipped
     from taxolake.lake.warehouse import Warehouse
 
 # Imported on first use: only the networks need torch.
 METHODS = {
     "linear": "linear.method:Linear",
+    "two-step-forest": "papers.two_step:TwoStepForest",
+    "two-step-neural": "papers.two_step:TwoStepNeural",
+    "two-step-hybrid": "papers.two_step:TwoStepHybrid",
+    "level-fc": "papers.level_based:LevelFc",
+    "level-mlp": "papers.level_based:LevelMlp",
+    "hmc-lmlp": "papers.level_based:HmcLmlp",
+    "shl": "papers.level_based:Shl",
+    "spl": "papers.level_based:Spl",
+    "hr-svm": "papers.hr_svm:HrSvm",
 }
 
 
@@ -29,7 +40,7 @@ class Candidates:
     """The nodes worth considering for each text. Row r owns the entries from `offsets[r]` to `offsets[r + 1]`.
 
     On single-label data they are distinct outcomes: nodes that are some training row's own label, inner ones
-    included. On multi-label data they are any nodes. A node that is not listed is taken to be wrong.
+    included. On multi-label data they are any nodes. A node that is not listed is taken to be wrong. Every text has one at least.
     """
 
     offsets: np.ndarray
@@ -77,6 +88,19 @@ class Scorer(ABC):
     def prepare(self, lake: "Warehouse", rows: "DataFrame") -> "DataFrame":
         """Rewrite the `text` column where scoring needs a Spark stage first. Other columns are kept."""
         return rows
+
+    @property
+    def default_weights(self) -> np.ndarray | None:
+        """How to weigh the kinds of evidence before calibration has seen a row. By default, the first alone."""
+        return None
+
+    def widened(self, candidates: int) -> Self:
+        """A scorer that lists this many candidates where there are so many, for one that otherwise prunes."""
+        return self
+
+    def in_shards(self, max_bytes: int, ship: "Callable[[Any], Shipped[Any]]") -> Self:
+        """A scorer with the same answers that has handed its big parts to `ship`, in pieces of at most `max_bytes`."""
+        return self
 
     def explain(self, text: str, node: int) -> list[str]:
         """The words that speak most for a node, where the method can tell."""

@@ -7,6 +7,7 @@ from typing import Any
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 MAX_LISTED = 20
 MAX_ROWS = 40
@@ -24,13 +25,12 @@ def print_result(result: Any) -> None:
         return print_rows(result)
     if not isinstance(result, Mapping):
         return _console().print(result, soft_wrap=True)
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="bold")
-    grid.add_column(overflow="fold")
-    for name, value in result.items():
-        if value is not None and value != [] and not _is_rows(value):
-            grid.add_row(name.replace("_", " "), _cell(value))
-    _console().print(grid)
+    fields = {
+        name: value for name, value in result.items() if value is not None and value != [] and not _is_rows(value)
+    }
+    width = max(map(len, fields), default=0)
+    for name, value in fields.items():
+        _console().print(Text(name.replace("_", " ").ljust(width), "bold"), "", _cell(value), soft_wrap=True)
     for name, rows in result.items():
         if _is_rows(rows):
             more = f" (the first {MAX_ROWS} of {len(rows):,}; --json has all)" if len(rows) > MAX_ROWS else ""

@@ -59,6 +59,10 @@ class Hierarchy:
                 key = parent
         return Hierarchy.from_parents(parents, names)
 
+    def tree(self) -> "Hierarchy":
+        """The same nodes, each under its first parent alone."""
+        return Hierarchy(self.keys, self.names, [above[:1] for above in self.parents])
+
     def to_json(self) -> dict[str, Any]:
         """`Hierarchy(**value)` reads it back."""
         return {"keys": self.keys, "names": self.names, "parents": self.parents}
@@ -103,6 +107,18 @@ class Hierarchy:
     def levels(self) -> np.ndarray:
         """From 1 at the top."""
         return np.array([len(path) for path in self.paths], np.int32)
+
+    @cached_property
+    def path_matrix(self) -> np.ndarray:
+        """`paths` as nodes by levels, padded with -1."""
+        matrix = np.full((len(self), self.levels.max()), -1, np.int32)
+        for node, path in enumerate(self.paths):
+            matrix[node, : len(path)] = path
+        return matrix
+
+    @cached_property
+    def is_leaf(self) -> np.ndarray:
+        return np.array([not children for children in self.children[:-1]])
 
     @cached_property
     def ancestors(self) -> sparse.csr_array:

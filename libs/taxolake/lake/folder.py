@@ -1,6 +1,7 @@
 """A folder that the driver and every executor can reach."""
 
 import contextlib
+import posixpath
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +22,14 @@ class Folder:
 
     def __truediv__(self, name: str) -> "Folder":
         return Folder(self.filesystem, f"{self.path}/{name}", self.scheme)
+
+    @property
+    def parent(self) -> "Folder":
+        return Folder(self.filesystem, posixpath.dirname(self.path), self.scheme)
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
 
     @property
     def uri(self) -> str:

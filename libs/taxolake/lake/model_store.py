@@ -2,8 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taxolake.errors import TaxolakeError
+from taxolake.lake.model_contents import ModelContents
 from taxolake.lake.tables.operations import MODEL_ARRAYS, MODELS
 from taxolake.lake.warehouse import Warehouse
 
@@ -20,14 +20,6 @@ PIECE_BYTES = 32 * 2**20
 
 Version = dict[str, Any]
 """A row of `models`."""
-
-
-@dataclass(frozen=True)
-class ModelContents:
-    description: dict[str, Any]
-    """Anything that JSON can hold."""
-    arrays: Mapping[str, np.ndarray]
-    """Numbers only."""
 
 
 class ModelStore:
@@ -54,9 +46,20 @@ class ModelStore:
         raise TaxolakeError(f"The model {model!r} has no version {number}: its versions are 1 to {len(versions)}.")
 
     def save(
-        self, model: str, contents: ModelContents, *, method: str, trained_on: str, summary: dict[str, Any], live: bool
+        self,
+        model: str,
+        contents: ModelContents,
+        *,
+        method: str,
+        trained_on: str,
+        summary: dict[str, Any],
+        live: bool,
+        artifact: str | None = None,
     ) -> Version:
-        """Store the next version. The first is always live. Until the last commit, nobody sees any of it."""
+        """Store the next version. The first is always live. Until the last commit, nobody sees any of it.
+
+        Give `artifact`, a new unique name, where other tables must hold rows of the version before it appears.
+        """
         row = {
             "live": False,
             "method": method,
@@ -64,7 +67,7 @@ class ModelStore:
             "created_at": datetime.now(UTC),
             "size_bytes": sum(array.nbytes for array in contents.arrays.values()),
             "summary": json.dumps(summary, ensure_ascii=False),
-            "artifact": self._write(contents),
+            "artifact": self._write(contents, artifact or uuid.uuid4().hex),
             "format_version": FORMAT_VERSION,
         }
 
@@ -97,8 +100,8 @@ class ModelStore:
                 _bytes(arrays[piece["name"]])[piece["offset"] : piece["offset"] + len(content)] = content
         return ModelContents(json.loads(arrays.pop("description").tobytes()), arrays)
 
-    def _write(self, contents: ModelContents) -> str:
-        artifact, schema = uuid.uuid4().hex, MODEL_ARRAYS.file_schema
+    def _write(self, contents: ModelContents, artifact: str) -> str:
+        schema = MODEL_ARRAYS.file_schema
         target = self.lake.slice(MODEL_ARRAYS, artifact=artifact)
         folder = target.stage()
         description = np.frombuffer(json.dumps(contents.description).encode(), np.uint8)

@@ -36,6 +36,6 @@ def ship(spark: SparkSession, value: T) -> Shipped[T]:
     return Shipped(name)
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _load(name: str) -> Any:
     return joblib.load(SparkFiles.get(name), mmap_mode="c")

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
 
 from taxolake.lake import jars
 from taxolake.lake.delta_log import DeltaLog
@@ -88,8 +89,8 @@ class Warehouse:
         finally:
             folder.delete()
 
-    def read_parquet(self, uris: Sequence[str], schema: pa.Schema) -> DataFrame:
-        reader = self.spark.read.schema(from_arrow_schema(schema))
+    def read_parquet(self, uris: Sequence[str], schema: pa.Schema | StructType) -> DataFrame:
+        reader = self.spark.read.schema(schema if isinstance(schema, StructType) else from_arrow_schema(schema))
         return reader.parquet(*map(literal_path, uris))
 
     def write_parquet(self, rows: DataFrame, schema: pa.Schema, folder: Folder) -> None:

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from taxolake.errors import TaxolakeError
+from taxolake.settings.classify import HeldOutSettings, LinearSettings, MultiLabelSettings
 from taxolake.settings.graph import GraphSettings
 from taxolake.settings.methods import PaperSettings
 from taxolake.settings.runtime import SparkSettings
@@ -26,6 +27,9 @@ class Settings(BaseSettings, PaperSettings):
     max_rejected_share: float = Field(0.05, ge=0, le=1)
     """An ingest fails, and publishes no rows, when it must reject more than this share of them."""
     spark: SparkSettings = SparkSettings()
+    linear: LinearSettings = LinearSettings()
+    held_out: HeldOutSettings = HeldOutSettings()
+    multi_label: MultiLabelSettings = MultiLabelSettings()
     graph: GraphSettings = GraphSettings()
 
 

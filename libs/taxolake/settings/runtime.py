@@ -16,6 +16,8 @@ class SparkSettings(Section):
     """JVM heap of local Spark. By default a quarter of the machine's memory."""
     task_memory_mb: int = Field(2048, ge=1)
     """Memory that one task's Python process may use for its data. Work is split until it fits."""
+    broadcast_mb: PositiveInt = 1024
+    """A `linear` model larger than this is sent to the executors in shards, and scored a shard at a time."""
     repository: str = "https://repo1.maven.org/maven2"
     """Maven repository or mirror that JARs are fetched from, once."""
     jar_cache: Path = Path("~/.cache/taxolake")

@@ -14,7 +14,7 @@ ITEMS = Table(
     [DATASET],
     [
         ID,
-        column("text", TEXT, "The text as given; several text columns are joined by line breaks"),
+        column("text", TEXT, "The text as given; several text columns are joined by the character U+001F"),
         column("labels", array(TEXT), "Its categories, as in `categories.category`; empty if it has none"),
         column("position", LONG, "Its place in the input, from 0"),
     ],
@@ -42,6 +42,8 @@ PREDICTIONS = Table(
     [DATASET, MODEL],
     [
         ID,
+        column("text", TEXT, "The text that was scored"),
+        column("position", LONG, "As in `items`"),
         column("version", INT, "The model version that scored the row"),
         column("path", TEXT, "The best category, in the form of the training labels; null if the row has no text"),
         column("confidence", DOUBLE, "The calibrated probability that `path` is right"),
@@ -51,7 +53,8 @@ PREDICTIONS = Table(
         column("accepted_path", TEXT, "The part of `path` that meets `--precision`; null sends the row to review"),
         column("decided_by", TEXT, "`model` or `person`"),
         column("reason", TEXT, "Why the row has no category or can't be accepted"),
-        column("scored_as", LONG, "A hash of the text, the model version and the options: rescored when it changes"),
+        column("top_k", INT, "The `--top-k` of the run that scored the row"),
+        column("precision", DOUBLE, "Its `--precision`; without one every path is accepted"),
     ],
 )
 
@@ -77,6 +80,31 @@ CORRECTIONS = Table(
         ID,
         column("text", TEXT, "The text that the person saw"),
         column("labels", array(TEXT), "The categories that they chose"),
+        column("closed_labels", array(TEXT), "For a multi-label model, the same with all their ancestors"),
         column("corrected_at", TIME, "When `correct` read it"),
+    ],
+)
+
+TRAINING_TEXTS = Table(
+    "training_texts",
+    "Which texts each model version trained on, so that `promote` can compare on others.",
+    [column("artifact", TEXT, "As in `models`")],
+    [column("text_hash", LONG, "`xxhash64(lower(text))`")],
+)
+
+SUGGESTION = pa.struct([("path", TEXT), ("confidence", DOUBLE), ("words", array(TEXT))])
+
+REVIEW_QUEUE = Table(
+    "review_queue",
+    "The rows that the last `review` listed.",
+    [DATASET, MODEL, column("kind", TEXT, "`predictions`, or `labels` for `review --labels`")],
+    [
+        column("rank", INT, "From 1, the most useful first"),
+        column("key", TEXT, "Names the row and its text to `correct`, in a form that spreadsheets leave alone"),
+        ID,
+        column("text", TEXT, "The row's text"),
+        column("current", TEXT, "Its accepted path or, for `labels`, its own label"),
+        column("candidates", array(SUGGESTION), "The top categories, each with the words that speak most for it"),
+        column("ambiguous_words", array(TEXT), "Its words that `polysemy` marks as ambiguous"),
     ],
 )

@@ -1,0 +1,5 @@
+"""`taxolake evaluate`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("evaluate")

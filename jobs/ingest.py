@@ -1,0 +1,5 @@
+"""`taxolake ingest`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("ingest")

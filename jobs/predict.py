@@ -1,0 +1,5 @@
+"""`taxolake predict`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("predict")

@@ -1,0 +1,5 @@
+"""`taxolake sql`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("sql")

@@ -1,0 +1,5 @@
+"""`taxolake train`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("train")

@@ -1,0 +1,138 @@
+"""Training the `linear` method on Spark: the vocabulary, then the parents' models, then the rescorer."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, IntegerType, StructType
+from scipy import sparse
+
+from taxolake.classify.branches import Branches
+from taxolake.classify.linear.bank import MAX_OUTPUTS, Bank
+from taxolake.classify.linear.estimator_bank import EstimatorBank
+from taxolake.classify.linear.learners import EstimatorLearner, SvmLearner, node_estimator
+from taxolake.classify.linear.method import Linear
+from taxolake.classify.linear.rescorer import Rescorer
+from taxolake.classify.node_plan import Problem
+from taxolake.classify.node_tasks import Members, fit_parents, fit_problems
+from taxolake.classify.training_set import TrainingSet
+from taxolake.errors import TaxolakeError
+from taxolake.lake.folder import Folder
+from taxolake.lake.shipping import ship
+from taxolake.lake.task_results import gather
+from taxolake.text.batches import batches_of
+from taxolake.text.intrinsics import LANES
+from taxolake.text.ngrams import NgramCounts, Ngrams
+
+EXHAUSTIVE_WORK = 1e9
+"""Up to this many values times blocks of categories, the rescorer trains on every row. Past it, on hard negatives."""
+EXHAUSTIVE_GROUP = 16 * LANES
+MINING_WIDTH, MINING_SLACK = 6, 5.0
+
+
+def train_linear(data: TrainingSet) -> list[Linear]:
+    """The model of all rows, then one for each fold. They share the vocabulary and every Spark stage."""
+    lake, settings, fits = data.lake, data.lake.settings.linear, range(1 + data.folds)
+    estimator = settings.node_classifier and node_estimator(settings)
+    branches = Branches.of(data.hierarchy, data.own_rows, data.multi_label)
+    if max(branches.widths, default=0) > MAX_OUTPUTS:
+        raise TaxolakeError(f"A category has {max(branches.widths):,} children, over the limit of {MAX_OUTPUTS:,}.")
+    with lake.step("Counting n-grams"):
+        counts = _count_ngrams(data)
+        ngrams = Ngrams.fit(counts, data.rows_under[-1], settings.characters, settings.max_features)
+    values = int(counts.counts.sum(dtype=np.int64))
+    basis = ship(lake.spark, ngrams), ngrams.width, values / data.bytes_under[-1], settings
+    svm = SvmLearner(*basis)
+
+    with lake.step(f"Training the models of {len(branches.widths):,} parents"):
+        learner = EstimatorLearner(*basis, estimator, data.multi_label) if settings.node_classifier else svm
+        trained = zip(fit_parents(data, branches, learner), branches.widths, strict=True)
+        merged: list[list] = [[learner.merge(parts, fit, width) for fit in fits] for parts, width in trained]
+        by_fit = ([models[fit] for models in merged] for fit in fits)
+        banks = [
+            Bank.of(models) if learner is svm else EstimatorBank(ngrams.width, models, branches.widths)
+            for models in by_fit
+        ]
+        del merged
+    rows = data.rows_under[:-1] if data.multi_label else data.own_rows
+    width = settings.beam * (3 if data.multi_label else 1)
+    models = [Linear(data.hierarchy, ngrams, branches, bank, None, width, rows) for bank in banks]
+    if not settings.rescore:
+        return models
+    rescorers = _train_rescorers(data, models[0], svm, values)
+    return [replace(model, rescorer=rescorer) for model, rescorer in zip(models, rescorers, strict=True)]
+
+
+def _count_ngrams(data: TrainingSet) -> NgramCounts:
+    sizes = data.lake.settings.linear.characters
+
+    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, NgramCounts]]:
+        texts = (part for batch in batches for part in batches_of(batch["text"].to_pylist()))
+        yield 0, NgramCounts.sum(NgramCounts.of(part, sizes) for part in texts)
+
+    return NgramCounts.sum(gather(data.lake, data.rows.select("text"), count))
+
+
+def _train_rescorers(data: TrainingSet, model: Linear, svm: SvmLearner, values: int) -> list[Rescorer]:
+    hierarchy, fits = data.hierarchy, range(1 + data.folds)
+    nodes = np.array(sorted(np.flatnonzero(model.training_rows), key=hierarchy.paths.__getitem__))
+    columns = np.zeros(len(hierarchy), np.int64)
+    columns[nodes] = np.arange(len(nodes))
+    exhaustive = values * len(nodes) / LANES <= EXHAUSTIVE_WORK
+    group = EXHAUSTIVE_GROUP if exhaustive else LANES
+    groups = np.split(nodes if data.multi_label else len(hierarchy) + nodes, range(group, len(nodes), group))
+    with data.lake.scratch() as scratch:
+        if exhaustive:
+            rows, sizes = data.rows, [(data.rows_under[-1], data.bytes_under[-1])] * len(groups)
+        else:
+            with data.lake.step("Finding hard negatives"):
+                rows, sizes = _mine(data, model, columns // group, len(groups), scratch)
+        with data.lake.step(f"Training the rescorer of {len(nodes):,} categories"):
+            problems = [Problem(choices, *size) for choices, size in zip(groups, sizes, strict=True)]
+            trained = zip(fit_problems(data, rows, problems, _members(len(groups)), svm), groups, strict=True)
+            merged = [[svm.merge(parts, fit, len(choices)) for fit in fits] for parts, choices in trained]
+            return [Rescorer(columns, group, Bank.of([models[fit] for models in merged])) for fit in fits]
+
+
+def _members(groups: int) -> Members:
+    def members(batch: pa.RecordBatch) -> sparse.csr_array:
+        if "groups" not in batch.schema.names:
+            return sparse.csr_array(np.ones((len(batch), groups), bool))
+        listed = batch["groups"]
+        marks = np.ones(len(listed.values), bool), np.array(listed.values), np.array(listed.offsets)
+        return sparse.csr_array(marks, shape=(len(batch), groups))
+
+    return members
+
+
+def _mine(
+    data: TrainingSet, model: Linear, group_of: np.ndarray, groups: int, scratch: Folder
+) -> tuple[DataFrame, list[tuple[int, int]]]:
+    """The rows, each with the groups of its labels and of the wrong paths that come closest; and each group's size."""
+    lake, multi_label = data.lake, data.multi_label
+    shipped = ship(lake.spark, model)
+
+    def mine(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        scorer = shipped.load()
+        beam, hierarchy = scorer.beam(MINING_WIDTH * (2 if multi_label else 1), MINING_SLACK), scorer.hierarchy
+        for batch in batches:
+            start = 0
+            for texts in batches_of(batch["text"].to_pylist()):
+                part, start = batch.slice(start, len(texts)), start + len(texts)
+                found, labels = scorer.search(scorer.ngrams.vectorise(texts), beam), hierarchy.encode(part["labels"])
+                label_rows, label_nodes = (hierarchy.close(labels) if multi_label else labels).nonzero()
+                cells = np.r_[found.rows, label_rows], group_of[np.r_[found.nodes, label_nodes]]
+                marks = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(texts), groups))
+                listed = pa.ListArray.from_arrays(marks.indptr.astype(np.int32), marks.indices.astype(np.int32))
+                yield part.append_column("groups", listed)
+
+    schema = StructType(list(data.rows.schema)).add("groups", ArrayType(IntegerType()))
+    data.rows.mapInArrow(mine, schema).write.parquet(scratch.uri)
+    rows = lake.read_parquet([scratch.uri], schema)
+    listed = rows.select(F.explode("groups").alias("group"), F.octet_length("text").alias("size"))
+    counted = lake.collect(listed.groupBy("group").agg(F.count("*").alias("rows"), F.sum("size").alias("size")))
+    sizes = {row["group"]: (row["rows"], row["size"]) for row in counted.to_pylist()}
+    return rows, [sizes.get(group, (0, 0)) for group in range(groups)]

@@ -1,0 +1,85 @@
+"""What DATA means to a job: a data set's name, or files or a Delta table that are ingested on the way."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyarrow import fs
+from pyspark.sql import DataFrame
+
+from taxolake.errors import TaxolakeError
+from taxolake.hierarchy.hierarchy import Hierarchy
+from taxolake.lake.delta_log import DataFile
+from taxolake.lake.slice import MAX_NAME_LENGTH
+from taxolake.lake.tables.catalog import ITEMS
+from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.ingest import Ingested, as_list, store_catalog, stored_hierarchy
+from taxolake.sources.catalog import Source
+from taxolake.sources.catalog_columns import CatalogOptions
+
+Data = Source | Sequence[Source]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A data set as it was when the job opened it."""
+
+    lake: Warehouse
+    name: str
+    files: list[DataFile]
+    ingested: Ingested | None = None
+
+    @property
+    def rows(self) -> DataFrame:
+        """The columns of `items`, but for `dataset`."""
+        return self.lake.slice(ITEMS, dataset=self.name).read(self.files)
+
+    @property
+    def size(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return stored_hierarchy(self.lake, self.name)
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """The start of a job's result: the name and, for files, what became of their rows."""
+        shown = "rows_read", "rows_stored", "rows_rejected", "rows_merged"
+        return {"dataset": self.name} | ({key: self.ingested.counts[key] for key in shown} if self.ingested else {})
+
+
+@contextlib.contextmanager
+def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
+    """`options` are those of `CatalogOptions`. Files make a data set that is named by their absolute paths."""
+    sources, reading = as_list(data), CatalogOptions(**options)
+    name = os.fspath(sources[0])
+    if len(sources) == 1 and not _means_files(lake, name):
+        files = lake.slice(ITEMS, dataset=name).files()
+        if not files:
+            known = sorted({dict(file.keys)["dataset"] for file in lake.slice(ITEMS).files()})
+            listed = f" Its data sets: {', '.join(known[:20])}." if known else ""
+            raise TaxolakeError(f"{name} is neither a file nor a data set of the warehouse.{listed}")
+        if reading.named_columns or reading.taxonomy:
+            raise TaxolakeError(f"The data set {name!r} is already read: give column and taxonomy options to `ingest`.")
+        yield Dataset(lake, name, files)
+        return
+    places = [lake.locate(source).folder for source in sources]
+    name = ",".join(place.path if place.scheme == "file" else place.uri for place in places)
+    if len(name) > MAX_NAME_LENGTH:
+        name = f"{name[:200]}...{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    with lake.scratch() as scratch:
+        ingested = store_catalog(lake, sources, name, reading, scratch)
+        yield Dataset(lake, name, ingested.files, ingested)
+
+
+def _means_files(lake: Warehouse, name: str) -> bool:
+    """A path wins over a data set's name, except for a bare name that merely matches a folder."""
+    place = lake.locate(name).folder
+    kind = place.filesystem.get_file_info(place.path).type
+    if kind == fs.FileType.Directory and "/" not in name:
+        return not lake.slice(ITEMS, dataset=name).files()
+    return kind != fs.FileType.NotFound

@@ -1,0 +1,196 @@
+"""`predict`: the category of every row, published in `predictions` and optionally written to a file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import functions as F
+
+from taxolake.classify.acceptance import Thresholds
+from taxolake.classify.classifier import Classifier
+from taxolake.classify.scoring import SparkClassifier
+from taxolake.errors import TaxolakeError
+from taxolake.lake.delta_log import DataFile, SliceChangedError
+from taxolake.lake.model_store import ModelStore, Version
+from taxolake.lake.run_log import job
+from taxolake.lake.slice import Slice
+from taxolake.lake.tables.catalog import CORRECTIONS, PREDICTIONS
+from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.data import Data, Dataset, open_data
+from taxolake.pipeline.ingest import as_list, rejected_rows
+from taxolake.pipeline.models import load_version
+from taxolake.pipeline.prediction_file import check_output, write_predictions
+from taxolake.sources.catalog import Source
+
+MAX_TOP_K = 100
+ATTEMPTS = 5
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model version with the options of one run."""
+
+    lake: Warehouse
+    version: Version
+    top_k: int = 1
+    precision: float | None = None
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return load_version(self.lake, self.version).with_room_for(self.top_k)
+
+    @cached_property
+    def on_spark(self) -> SparkClassifier:
+        return SparkClassifier(self.lake, self.classifier)
+
+    @property
+    def thresholds(self) -> Thresholds | None:
+        return None if self.precision is None else self.classifier.thresholds(self.precision)
+
+    @property
+    def stamp(self) -> dict[str, Column]:
+        return {
+            "version": F.lit(self.version["version"]),
+            "top_k": F.lit(self.top_k),
+            "precision": F.lit(self.precision).cast("double"),
+        }
+
+    def score(self, rows: DataFrame) -> DataFrame:
+        """Rows of `predictions`, for rows with `id`, `text` and `position`."""
+        scored = self.on_spark.predict(
+            rows.select("id", "text", "position"), top_k=self.top_k, thresholds=self.thresholds
+        )
+        return scored.withColumns(self.stamp | {"decided_by": F.lit("model")})
+
+
+@job("predict")
+def predict(
+    lake: Warehouse,
+    data: Data,
+    *,
+    model: str,
+    output: Source | None = None,
+    top_k: int = 1,
+    precision: float | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Categorise the rows of `data`. Rows that the same version already scored with the same options are kept.
+
+    With `precision`, each row gets the deepest category that keeps the accepted rows right that often, or none.
+    `output` is a .tsv, .csv, .jsonl or .parquet file with a line for each input row. `options` are those of
+    `CatalogOptions`.
+    """
+    if not 1 <= top_k <= MAX_TOP_K:
+        raise TaxolakeError(f"--top-k must lie between 1 and {MAX_TOP_K}.")
+    if output is not None:
+        check_output(lake, output, as_list(data))
+    predictor = Predictor(lake, ModelStore(lake).find(model), top_k, precision)
+    thresholds = predictor.thresholds
+    with open_data(lake, data, **options) as dataset:
+        with lake.step("Predicting"):
+            counts, files = publish_predictions(dataset, predictor)
+        if output is not None:
+            with lake.step(f"Writing {output}"):
+                write_predictions(
+                    lake, _input_rows(dataset, predictor, files), output, predictor.classifier.multi_label
+                )
+    rows = counts["rows"]
+    result = {"model": predictor.version["model"], "version": predictor.version["version"], **dataset.counts}
+    result |= {name: counts[name] for name in ("rows", "rows_scored", "rows_without_text", "rows_corrected")}
+    if thresholds:
+        result |= {
+            "precision": precision,
+            "coverage": counts["accepted"] / rows,
+            "leaf_coverage": counts["whole"] / rows,
+            "rows_accepted_at_leaf": counts["whole"],
+            "rows_backed_off": counts["accepted"] - counts["whole"],
+            "rows_to_review": rows - counts["accepted"],
+        }
+        if thresholds.accept_nothing:
+            checked = len(predictor.classifier.record.right)
+            result["note"] = (
+                f"Too little evidence: the model's {checked:,} held-out rows can't promise a precision of "
+                f"{precision}, so it accepts nothing. Train on more rows, or lower the target."
+            )
+    return result | ({"output": str(output)} if output is not None else {})
+
+
+def publish_predictions(dataset: Dataset, predictor: Predictor) -> tuple[dict[str, int], list[DataFile]]:
+    """Bring the data set's slice of `predictions` up to date, in one commit."""
+    target = dataset.lake.slice(PREDICTIONS, dataset=dataset.name, model=predictor.version["model"])
+
+    def publish() -> tuple[dict[str, int], list[DataFile]]:
+        files, rows = target.files(), dataset.rows.select("id", "text", "position")
+        if files:
+            earlier = target.read(files).drop("position")
+            for name, value in predictor.stamp.items():
+                earlier = earlier.where(F.col(name).eqNullSafe(value))
+            same = (rows["id"] == earlier["id"]) & rows["text"].eqNullSafe(earlier["text"])
+            kept = earlier.join(rows, same, "inner").drop(earlier["id"]).drop(earlier["text"])
+            fresh = predictor.score(rows.join(earlier, same, "left_anti"))
+            rows = fresh.withColumn("fresh", F.lit(True)).unionByName(kept.withColumn("fresh", F.lit(False)))
+        else:
+            rows = predictor.score(rows).withColumn("fresh", F.lit(True))
+        counts = Observation()
+        observed = with_decisions(target, rows).observe(
+            counts,
+            F.expr("count(*) as rows"),
+            F.expr("count_if(fresh) as rows_scored"),
+            F.expr("count_if(path is null) as rows_without_text"),
+            F.expr("count_if(decided_by = 'person') as rows_corrected"),
+            F.expr("count(accepted_path) as accepted"),
+            F.expr("count_if(accepted_path = path) as whole"),
+        )
+        folder = target.write(observed)
+        target.publish(folder, unchanged=files)
+        return counts.get, target.staged_files(folder)
+
+    return despite_other_writers(publish)
+
+
+def with_decisions(target: Slice, predictions: DataFrame) -> DataFrame:
+    """What a person decided replaces the model's answer, for as long as the row's text stays the same."""
+    corrections = target.lake.slice(CORRECTIONS, model=target.keys["model"])
+    if not corrections.count():
+        return predictions
+    decided = corrections.read().where(F.col("dataset") == target.keys["dataset"])
+    decided = decided.selectExpr("id as decided_id", "text as decided_text", "labels as decided", "closed_labels")
+    same = (F.col("id") == F.col("decided_id")) & F.col("text").eqNullSafe(F.col("decided_text"))
+    by_person = {
+        "path": "decided[0]",
+        "accepted_path": "decided[0]",
+        "confidence": "1d",
+        "level_confidence": "null",
+        "candidates": "transform(decided, path -> struct(path, 1d as confidence))",
+        "labels": "closed_labels",
+        "decided_by": "'person'",
+        "reason": "null",
+    }
+    replaced = {name: F.expr(f"if(decided is null, {name}, {value})") for name, value in by_person.items()}
+    return predictions.join(decided, same, "left").withColumns(replaced).select(predictions.columns)
+
+
+def despite_other_writers(read_and_replace: Callable[[], T]) -> T:
+    """Start again from the new state when another job got in between."""
+    for _ in range(ATTEMPTS - 1):
+        try:
+            return read_and_replace()
+        except SliceChangedError:
+            continue
+    return read_and_replace()
+
+
+def _input_rows(dataset: Dataset, predictor: Predictor, files: list[DataFile]) -> DataFrame:
+    """The published rows, and the input's rows that the data set does not hold."""
+    rows = dataset.lake.slice(PREDICTIONS, dataset=dataset.name).read(files)
+    ingested = dataset.ingested
+    if ingested and ingested.superseded is not None and ingested.counts["rows_merged"]:
+        rows = rows.unionByName(predictor.score(ingested.superseded))
+    if ingested and ingested.counts["rows_rejected"]:
+        rejected = rejected_rows(dataset.lake, ingested.staged)
+        rejected = rejected.selectExpr("raw as text", "position", "concat('rejected: ', reason) as reason")
+        rows = rows.unionByName(rejected, allowMissingColumns=True)
+    return rows

@@ -1,0 +1,85 @@
+"""`predict --output`: one line for each input row, in the input's order."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import fs
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from taxolake.errors import TaxolakeError
+from taxolake.lake.warehouse import Warehouse
+from taxolake.sources.catalog import Source
+from taxolake.sources.spreadsheet import write_csv
+from taxolake.sources.text_file import InputFile
+
+FORMATS = ".tsv", ".csv", ".jsonl", ".parquet"
+
+
+def check_output(
+    lake: Warehouse, output: Source, inputs: Sequence[Source] = (), formats: Sequence[str] = FORMATS
+) -> None:
+    """Before the work starts."""
+    file = _file(lake, output)
+    if file.suffix not in formats or (file.compression and file.suffix == ".parquet"):
+        raise TaxolakeError(f"The name of the output must end in {' or '.join(formats)}, unlike {file.name}.")
+    if os.path.realpath(file.path) in {os.path.realpath(_file(lake, source).path) for source in inputs}:
+        raise TaxolakeError(f"The output {file.name} would overwrite the input. Give it another name.")
+    if file.filesystem.get_file_info(file.path).type == fs.FileType.Directory:
+        raise TaxolakeError(f"The output {file.name} is a folder.")
+
+
+@contextlib.contextmanager
+def create_output(lake: Warehouse, output: Source) -> Iterator[pa.NativeFile]:
+    """The file appears whole or not at all, and compressed if its name says so."""
+    place, compression = lake.locate(output).folder, _file(lake, output).compression
+    with place.parent.create(place.name) as file:
+        with pa.CompressedOutputStream(file, compression) if compression else contextlib.nullcontext(file) as stream:
+            yield stream
+
+
+def write_predictions(lake: Warehouse, rows: DataFrame, output: Source, multi_label: bool) -> None:
+    """`rows` has the columns of `predictions`."""
+    suffix, labels = _file(lake, output).suffix, ["labels"] if multi_label else []
+    names = [
+        "id",
+        "text",
+        "path",
+        "confidence",
+        "accepted_path",
+        *labels,
+        "level_confidence",
+        "candidates",
+        "decided_by",
+        "reason",
+    ]
+    if suffix == ".tsv":
+        title, path = (
+            F.translate(F.coalesce(name, F.lit("")), "\t\r\n\x1f", "    ") for name in ("text", "accepted_path")
+        )
+        columns = [F.concat(title, F.lit("\t"), path, F.lit("\n")).alias("line")]
+    elif suffix == ".jsonl":
+        columns = [F.concat(F.to_json(F.struct(*names), {"ignoreNullFields": "false"}), F.lit("\n")).alias("line")]
+    else:
+        columns = [F.col(name) for name in names]
+    batches = lake.stream(rows.select("position", *columns).orderBy("position").drop("position"))
+    with create_output(lake, output) as file:
+        if suffix == ".csv":
+            write_csv(file, names, (row.values() for batch in batches for row in batch.to_pylist()))
+        elif suffix == ".parquet":
+            first = next(batches)
+            with pq.ParquetWriter(file, first.schema) as writer:
+                writer.write_batch(first)
+                for batch in batches:
+                    writer.write_batch(batch)
+        else:
+            for batch in batches:
+                file.write("".join(batch["line"].to_pylist()).encode())
+
+
+def _file(lake: Warehouse, name: Source) -> InputFile:
+    place = lake.locate(name).folder
+    return InputFile(os.fspath(name), place.filesystem, place.path)

@@ -1,0 +1,44 @@
+"""`sql`: queries over the warehouse, in which every table is a view."""
+
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from taxolake.errors import TaxolakeError
+from taxolake.lake.failures import plain_errors
+from taxolake.lake.table import Table
+from taxolake.lake.tables import ALL_TABLES
+from taxolake.lake.warehouse import Warehouse
+
+
+@plain_errors()
+def sql(lake: Warehouse, query: str) -> DataFrame:
+    """The query's result, not yet computed. A table that no job has written is empty."""
+    lists_tables = re.match(r"\s*show\b", query, re.IGNORECASE)
+    for table in ALL_TABLES:
+        if lists_tables or re.search(rf"\b{table.name}\b", query, re.IGNORECASE):  # opening a table takes a while
+            _view(lake, table).createOrReplaceTempView(table.name)
+    try:
+        return lake.spark.sql(query)
+    except (AnalysisException, ParseException) as error:
+        message = str(error).strip().partition("\n")[0]
+        tables = f" The tables: {', '.join(table.name for table in ALL_TABLES)}." if "TABLE_OR_VIEW" in message else ""
+        raise TaxolakeError(f"The query failed: {message}{tables}") from None
+
+
+def sql_batches(lake: Warehouse, query: str) -> tuple[list[str], Iterator[pa.RecordBatch]]:
+    """The column names, and the rows as a stream."""
+    result = sql(lake, query)
+    return result.columns, lake.stream(result.toDF(*(f"c{at}" for at in range(len(result.columns)))))
+
+
+def _view(lake: Warehouse, table: Table) -> DataFrame:
+    log = lake.slice(table).log
+    if log.snapshot() is None:
+        return lake.read_parquet([], table.schema)
+    # The filter makes the view read-only: writes that bypass the jobs would not be safe beside them.
+    return lake.spark.read.format("delta").load(log.folder.uri).where(F.lit(True))

@@ -1,0 +1,145 @@
+"""Streaming a catalog's files through the driver into Parquet, a bounded batch at a time.
+
+The driver reads them because executors may not see them, and because ids and output order need exact positions.
+"""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+from pyarrow import fs
+
+from taxolake.errors import TaxolakeError
+from taxolake.lake.folder import Folder
+from taxolake.lake.tables.catalog import ITEMS
+from taxolake.lake.tables.operations import REJECTED_ROWS
+from taxolake.lake.warehouse import Warehouse
+from taxolake.sources.catalog_columns import CatalogOptions, choose_columns
+from taxolake.sources.labels import BadRow, as_text, join_levels, read_labels
+from taxolake.sources.records import Broken, Records, read_batches, read_file, used_columns
+from taxolake.sources.text_file import InputFile, check_encoding
+from taxolake.text.normalise import FIELD_SEPARATOR
+
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_LABEL_CHARACTERS = 4000
+FILE_ROWS, FILE_CHARACTERS = 100_000, 20_000_000
+REJECTED_SCHEMA = REJECTED_ROWS.file_schema.append(pa.field("position", pa.int64()))
+
+Source = str | os.PathLike[str]
+
+
+@dataclass
+class Staged:
+    """Folders of Parquet files, and what went into them."""
+
+    items: Folder
+    rejected: Folder
+    first_position: int = 0
+    rows_read: int = 0
+    rows_rejected: int = 0
+    first_rejection: str = ""
+    has_ids: set[bool] = field(default_factory=set)
+
+
+def stage_catalog(lake: Warehouse, sources: Sequence[Source], options: CatalogOptions, staged: Staged) -> None:
+    check_encoding(options.encoding)
+    for records in (records for source in sources for records in _open(lake, source, options)):
+        staged.has_ids.add(records.columns.id is not None)
+        if len(staged.has_ids) > 1:
+            raise TaxolakeError(f"Only some of the files have an id column ({records.source} differs from the first).")
+        rows = iter(records.rows)
+        while _stage_batch(records, rows, options, staged):
+            pass
+
+
+def input_file(lake: Warehouse, source: Source) -> InputFile:
+    place = lake.locate(source).folder
+    if place.filesystem.get_file_info(place.path).type != fs.FileType.File:
+        raise TaxolakeError(f"There is no file {os.fspath(source)}.")
+    return InputFile(os.fspath(source), place.filesystem, place.path)
+
+
+def _open(lake: Warehouse, source: Source, options: CatalogOptions) -> Iterator[Records]:
+    location = lake.locate(source)
+    folder = location.folder
+    if folder.filesystem.get_file_info(folder.path).type != fs.FileType.Directory:
+        yield read_file(input_file(lake, source), options)
+    elif (folder / "_delta_log").list():
+        lake.reach(location)
+        table = lake.spark.read.format("delta").load(folder.uri)
+        columns = choose_columns(os.fspath(source), table.columns, options)
+        used = table.toDF(*map(str, range(len(table.columns)))).select([str(at) for at in used_columns(columns)])
+        yield read_batches(os.fspath(source), columns, lake.stream(used))
+    else:
+        for entry in folder.list(recursive=True):
+            relative = entry.path.removeprefix(f"{folder.path}/")
+            if entry.is_file and not any(part.startswith(("_", ".")) for part in relative.split("/")):
+                name = os.path.join(source, relative)
+                yield read_file(InputFile(name, folder.filesystem, entry.path), options)
+
+
+def _stage_batch(records: Records, rows: Iterator[tuple[int, object]], options: CatalogOptions, staged: Staged) -> bool:
+    """Write the next rows. Returns whether there were any."""
+    ids, texts, labels, positions, rejected = [], [], [], [], []
+    start = position = staged.first_position + staged.rows_read
+    convert, characters = _RowConverter(records, options), 0
+    for line, cells in itertools.islice(rows, FILE_ROWS):
+        try:
+            if isinstance(cells, Broken):
+                raise BadRow(cells.reason)
+            row_id, text, row_labels = convert(cells, position)
+        except BadRow as error:
+            raw = cells.raw if isinstance(cells, Broken) else records.separator.join(str(cell or "") for cell in cells)
+            raw = raw[:MAX_TEXT_CHARACTERS].encode(errors="backslashreplace").decode()
+            rejected.append(
+                {"source": records.source, "line": line, "reason": str(error), "raw": raw, "position": position}
+            )
+            characters += len(raw)
+        else:
+            ids.append(row_id)
+            texts.append(text)
+            labels.append(row_labels)
+            positions.append(position)
+            characters += len(text or "")
+        position += 1
+        if characters > FILE_CHARACTERS:
+            break
+    name = f"part-{start:012}.parquet"
+    if ids:
+        try:
+            staged.items.write_parquet(name, pa.table([ids, texts, labels, positions], schema=ITEMS.file_schema))
+        except UnicodeError as error:
+            raise TaxolakeError(f"{records.source} holds half of a surrogate pair in {error.object[:80]!r}.") from None  # type: ignore[attr-defined]
+    if rejected:
+        staged.rejected.write_parquet(name, pa.Table.from_pylist(rejected, REJECTED_SCHEMA))
+        staged.first_rejection = staged.first_rejection or "{source}, line {line} {reason}".format(**rejected[0])
+    staged.rows_read += position - start
+    staged.rows_rejected += len(rejected)
+    return position > start
+
+
+class _RowConverter:
+    def __init__(self, records: Records, options: CatalogOptions) -> None:
+        self.columns, self.separator = records.columns, options.label_separator
+
+    def __call__(self, cells: Sequence[object], position: int) -> tuple[str, str | None, tuple[str, ...]]:
+        columns = self.columns
+        row_id = str(position) if columns.id is None else (as_text(cells[columns.id]) or "").strip()
+        if not row_id:
+            raise BadRow("has no id")
+        if len(columns.text) == 1:
+            text = as_text(cells[columns.text[0]])
+        else:
+            text = FIELD_SEPARATOR.join(as_text(cells[at]) or "" for at in columns.text)
+        if text and len(text) > MAX_TEXT_CHARACTERS:
+            raise BadRow(f"has a text of over {MAX_TEXT_CHARACTERS:,} characters")
+        if len(columns.labels) == 1:
+            labels = read_labels(cells[columns.labels[0]], self.separator)
+        else:
+            path = columns.labels and join_levels(*(cells[at] for at in columns.labels))
+            labels = (path,) if path else ()
+        if labels and len(max(labels, key=len)) > MAX_LABEL_CHARACTERS:
+            raise BadRow(f"has a label of over {MAX_LABEL_CHARACTERS:,} characters")
+        return row_id, text, labels

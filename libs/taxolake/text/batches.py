@@ -1,0 +1,16 @@
+"""Cutting texts into batches."""
+
+from typing import Any
+
+BATCH_ROWS, BATCH_CHARACTERS = 4096, 500_000
+
+
+def batches_of(texts: list[Any]) -> list[list[Any]]:
+    """Small enough in rows and in characters to bound the memory of their n-grams. There is always one."""
+    batches, start, characters = [], 0, 0
+    for end, text in enumerate(texts):
+        if end - start == BATCH_ROWS or characters > BATCH_CHARACTERS:
+            batches.append(texts[start:end])
+            start, characters = end, 0
+        characters += len(text or "")
+    return [*batches, texts[start:]]

@@ -1,0 +1,33 @@
+"""An open-addressing table from 32-bit keys to 32-bit values: one int64 a slot, 0 when empty. Keys are not 0."""
+
+import numba
+import numpy as np
+
+VALUE_MASK = 2**32 - 1
+
+
+def slots_for(keys: int) -> int:
+    """Half empty, so that a miss ends after a probe or two."""
+    return 2 * keys + 1
+
+
+@numba.njit
+def home(key: int, size: int) -> int:
+    return ((key * 0x9E3779B1 & VALUE_MASK) * size) >> 32
+
+
+@numba.njit
+def find(table: np.ndarray, start: int, size: int, key: int) -> int:
+    """The slot of `table[start : start + size]` that holds `key`, or the empty one where it belongs."""
+    slot = start + home(key, size)
+    while table[slot] != 0 and (table[slot] >> 32) & VALUE_MASK != key:
+        slot = slot + 1 if slot + 1 < start + size else start
+    return slot
+
+
+@numba.njit(cache=True)
+def build(keys: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
+    """Fill an empty table. Keys are distinct."""
+    for i in range(len(keys)):
+        key = np.int64(keys[i])
+        table[find(table, 0, len(table), key)] = key << 32 | values[i]
