@@ -15,7 +15,20 @@ _PUBLIC = {
     "featurize": "pipeline.featurize",
     "compare": "pipeline.compare",
     "load_model": "pipeline.models",
+    "models": "pipeline.models",
+    "review": "pipeline.review",
+    "correct": "pipeline.correct",
+    "promote": "pipeline.promotion",
+    "rollback": "pipeline.promotion",
     "sql": "pipeline.sql",
+    "ingest_isa": "pipeline.isa",
+    "build_graph": "pipeline.graph_build",
+    "graph_features": "pipeline.graph_features",
+    "query_graph": "pipeline.graph_query",
+    "neighbourhood_svg": "pipeline.graph_query",
+    "export_graph": "pipeline.graph_export",
+    "train_polysemy": "pipeline.polysemy_train",
+    "score_polysemy": "pipeline.polysemy_score",
 }
 __all__ = list(_PUBLIC)
 
