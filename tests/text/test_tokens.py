@@ -20,8 +20,8 @@ def test_forms_of_one_word_agree_and_ideographs_stand_alone():
     assert tokenise(pa.array([""])).to_pylist() == [[]]
 
 
-def test_splitting_at_spaces_changes_nothing():
-    assert tokenise(pa.array([" Style & Co.  Top "]), "spaces").to_pylist() == [["Style", "&", "Co.", "Top"]]
+def test_splitting_at_spaces_keeps_punctuation():
+    assert tokenise(pa.array([" Style & Co.  Top "]), "spaces").to_pylist() == [["style", "&", "co.", "top"]]
 
 
 def test_word_ids_skip_unknown_words_and_keep_order():

@@ -12,7 +12,7 @@ Batching = Literal["single-sample", "mini-batch", "stratified", "balanced"]
 
 class BagOfWordsSettings(Section):
     split: Split = "words"
-    """`words`: runs of letters and digits, in lower case. `spaces`: whatever stands between spaces, as it is."""
+    """`words`: runs of letters and digits. `spaces`: whatever stands between spaces. Both ignore letter case."""
     min_count: PositiveInt = 2
     """Words in fewer texts than this are dropped."""
     frequent_share: float = Field(0.01, gt=0, le=1)
@@ -26,14 +26,14 @@ class SkipGramSettings(Section):
     """`spark-nlp` is Spark NLP's Word2Vec, which is MLlib's: slower, with a hierarchical softmax."""
     dimension: int = Field(100, ge=1, le=2000)
     """Length of a word's vector."""
-    min_count: PositiveInt = 3
+    min_count: PositiveInt = 2
     """Words that occur less often get no vector."""
     window: int = Field(5, ge=1, le=100)
     """How far from a word its context reaches."""
     negatives: int = Field(5, ge=1, le=100)
     """Noise words for each word."""
     passes: PositiveInt | None = None
-    """Passes over the corpus. By default as many as make 10 million words, from 1 to 30."""
+    """Passes over the corpus. By default as many as fit in 10 million words, from 2 to 30."""
     learning_rate: float = Field(0.1, gt=0, le=0.2)
     """At the start; it falls linearly to zero. `spark-nlp` keeps its own."""
 
@@ -41,6 +41,11 @@ class SkipGramSettings(Section):
 class Word2VecSettings(SkipGramSettings):
     split: Split = "words"
     """As `bag_of_words.split`."""
+
+
+class StemVectorSettings(SkipGramSettings):
+    dimension: int = Field(50, ge=1, le=2000)
+    """Length of a stem's vector."""
 
 
 class DocumentSettings(Section):
@@ -72,9 +77,11 @@ class NetworkSettings(Section):
 
 
 class TwoStepSettings(NetworkSettings):
+    first_step: Literal["network", "forest"] = "network"
+    """What picks the tree in `two-step-forest`."""
     hidden: PositiveInt = 256
     """Width of the hidden layers."""
-    hard_tree_slots: PositiveInt = 32
+    hard_tree_slots: PositiveInt = 16
     """`two-step-neural` gives ResNet-50 to a tree whose path code has this many slots or more."""
     resnet_width: PositiveInt = 8
     """Channels of ResNet-50's first layer; the original has 64."""
@@ -85,7 +92,7 @@ class TwoStepSettings(NetworkSettings):
 class ForestSettings(Section):
     trees: PositiveInt = 150
     """Trees in each parent node's forest."""
-    max_rows_per_tree: PositiveInt | None = 10_000
+    max_rows_per_tree: PositiveInt = 20_000
     """Caps a tree's bootstrap sample, and with it the tree's size."""
 
 
@@ -107,7 +114,7 @@ class LevelSettings(NetworkSettings):
 
 
 class HrSvmSettings(Section):
-    c: PositiveFloat = 1.0
+    cost: PositiveFloat = 1.0
     """The SVMs' cost of errors."""
     folds: int = Field(3, ge=2, le=10)
     """Folds of the cross-validation that tunes each node's threshold."""
@@ -119,7 +126,7 @@ class PaperSettings(Section):
     bag_of_words: BagOfWordsSettings = BagOfWordsSettings()
     word2vec: Word2VecSettings = Word2VecSettings()
     documents: DocumentSettings = DocumentSettings()
-    stem_vectors: SkipGramSettings = SkipGramSettings()
+    stem_vectors: StemVectorSettings = StemVectorSettings()
     two_step: TwoStepSettings = TwoStepSettings()
     forest: ForestSettings = ForestSettings()
     level: LevelSettings = LevelSettings()

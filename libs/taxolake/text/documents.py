@@ -1,6 +1,5 @@
 """The document preparation of Klungpornkun and Vateekul (2019) on Spark NLP: tokens, no stop words, stems."""
 
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,6 +13,7 @@ from taxolake.lake import jars
 from taxolake.lake.table import TEXT
 from taxolake.lake.warehouse import Warehouse
 from taxolake.settings.methods import DocumentSettings, SkipGramSettings
+from taxolake.text.stems import Stems
 from taxolake.text.tokens import tokenise
 
 _DOCUMENT, _TOKENS, _KEPT, _STEMS = (f"_nlp_{name}" for name in ("document", "tokens", "kept", "stems"))
@@ -34,7 +34,21 @@ def prepare_documents(lake: Warehouse, rows: DataFrame, settings: DocumentSettin
     annotated = Pipeline(stages=stages).fit(folded).transform(folded)
     stems = F.when(F.col("text").isNotNull(), F.array_join(f"{result}.result", " "))
     prepared = annotated.withColumn("text", stems).select(rows.columns)
-    return _rewrite_words(prepared, _lancaster_stems) if settings.stemmer == "lancaster" else prepared
+    if settings.stemmer != "lancaster":
+        return prepared
+    return _rewrite_words(prepared, Stems("lancaster", pa.array([], TEXT), pa.array([], TEXT)))
+
+
+def learn_stems(lake: Warehouse, rows: DataFrame, settings: DocumentSettings) -> Stems:
+    """What `prepare_documents` does to the words of `text`. No stage looks at context, so each word goes once."""
+
+    def words(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            yield pa.record_batch([pc.unique(pc.list_flatten(tokenise(batch["text"])))], ["word"])
+
+    distinct = rows.select("text").mapInArrow(words, "word string").distinct()
+    found = lake.collect(prepare_documents(lake, distinct.withColumn("text", F.col("word")), settings))
+    return Stems(settings.stemmer, *(found[name].cast(TEXT).combine_chunks() for name in ("word", "text")))
 
 
 def spark_nlp_vectors(lake: Warehouse, corpus: DataFrame, settings: SkipGramSettings, passes: int) -> DataFrame:
@@ -68,17 +82,3 @@ def _rewrite_words(rows: DataFrame, words_of: Callable[[pa.Array], pa.Array]) ->
             yield batch.set_column(batch.schema.get_field_index("text"), "text", joined)
 
     return rows.mapInArrow(rewrite, rows.schema)
-
-
-def _lancaster_stems(texts: pa.Array) -> pa.Array:
-    tokens = tokenise(texts, "spaces")
-    distinct = pc.list_flatten(tokens).dictionary_encode()
-    stems = pa.array(map(_lancaster(), distinct.dictionary.to_pylist()), TEXT)
-    return pa.ListArray.from_arrays(tokens.offsets, stems.take(distinct.indices))
-
-
-@functools.cache
-def _lancaster() -> Callable[[str], str]:
-    from nltk.stem import LancasterStemmer
-
-    return functools.lru_cache(maxsize=500_000)(LancasterStemmer().stem)

@@ -6,22 +6,26 @@ import pyarrow.compute as pc
 
 from taxolake.lake.table import TEXT
 from taxolake.settings.methods import Split
-from taxolake.text.normalise import IDEOGRAPH, LETTER, character_kinds, code_points
+from taxolake.text.normalise import IDEOGRAPH, LETTER, character_kinds, code_points, normalise
 
 TEXTS_AT_ONCE = 5_000
 
 
 def tokenise(texts: pa.Array | pa.ChunkedArray, split: Split = "words") -> pa.Array:
-    """A list of words for each text; a null text has none."""
+    """A list of normalised words for each text; a null text has none."""
     parts = [pa.array([], pa.list_(TEXT))]
     for start in range(0, len(texts), TEXTS_AT_ONCE):
         part = pc.fill_null(texts[start : start + TEXTS_AT_ONCE], "").to_pylist()
-        parts.append(_words(part) if split == "words" else pa.array([text.split() for text in part], pa.list_(TEXT)))
+        parts.append(_words(part) if split == "words" else _between_spaces(part))
     return pa.concat_arrays(parts)
 
 
+def _between_spaces(texts: list[str]) -> pa.Array:
+    return pa.array([normalise(text).split() for text in texts], pa.list_(TEXT))
+
+
 def _words(texts: list[str]) -> pa.Array:
-    """Normalised runs of letters and digits. An ideograph is a word by itself."""
+    """Runs of letters and digits. An ideograph is a word by itself."""
     points, offsets = code_points(texts)
     kinds = character_kinds()[points]
     inside = (kinds >= LETTER) & (kinds <= IDEOGRAPH)

@@ -18,7 +18,7 @@ from taxolake.settings.methods import SkipGramSettings
 from taxolake.text import skip_gram
 from taxolake.text.word_ids import WordIds
 
-WORDS_TO_SEE, MAX_PASSES = 10_000_000, 30
+WORDS_TO_SEE, MIN_PASSES, MAX_PASSES = 10_000_000, 2, 30
 ONE_TASK_WORDS = 1_000_000
 MAX_WORKERS = 8  # more would add to the driver's merging, and little to what a round learns
 COPIES_IN_TASK = 4  # word and context vectors, before and after a round
@@ -53,7 +53,7 @@ def train_word_vectors(
         if not len(vocabulary):
             return WordVectors(pa.array([], TEXT), np.zeros((0, settings.dimension), np.float32))
         words, counts = vocabulary["word"].combine_chunks(), vocabulary["count"].to_numpy()
-        passes = settings.passes or int(np.clip(round(WORDS_TO_SEE / counts.sum()), 1, MAX_PASSES))
+        passes = settings.passes or int(np.clip(WORDS_TO_SEE // counts.sum(), MIN_PASSES, MAX_PASSES))
         if settings.engine == "spark-nlp":
             return _train_with_spark_nlp(lake, scratch / "corpus", words, settings, passes)
         scratch.write_parquet("vocabulary.parquet", vocabulary)

@@ -1,0 +1,6 @@
+"""`taxolake featurize` for spark-submit: it takes the same arguments."""
+
+from taxolake.cli import main
+
+if __name__ == "__main__":
+    main("featurize")
