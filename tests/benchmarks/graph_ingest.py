@@ -54,7 +54,7 @@ def duckdb_graph(tuples):
         and list_has_any(patterns, {list(TOP_PATTERNS)}) group by all having sum(frequency) >= 3"""
     return duckdb.sql(
         f"select count(*) // 2, count(distinct term) from (select unnest([hyponym, hypernym]) as term from ({edges}))"
-    ).fetchone()
+    ).fetchall()[0]
 
 
 def main(size, with_peers):

@@ -1,4 +1,4 @@
-"""Polysemy on the Hearst-pattern pairs of Roller et al. (2018) with WordNet: python -m tests.benchmarks.graph_polysemy"""
+"""Polysemy on the pairs of Roller et al. (2018), with WordNet: python -m tests.benchmarks.graph_polysemy"""
 
 import tempfile
 

@@ -17,7 +17,20 @@ from taxolake.graph.contraction import contract
 from taxolake.graph.lookup import OTHER_END, edges_where, first_rows, without
 
 MAX_ANCHORS, MAX_OTHERS = 12, 24
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#7b3294", "#8c510a", "#e7298a", "#5a8f00", "#444444", "#b2182b")  # fmt: skip
+COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#b8860b",
+    "#56b4e9",
+    "#7b3294",
+    "#8c510a",
+    "#e7298a",
+    "#5a8f00",
+    "#444444",
+    "#b2182b",
+)
 BOX_WIDTH, BOX_HEIGHT, COLUMN_STEP, ROW_STEP, MARGIN, TOP = 150, 20, 205, 26, 40, 70
 MAX_LABEL = 22
 WIDTH = 2 * MARGIN + 4 * COLUMN_STEP + BOX_WIDTH
