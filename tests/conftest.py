@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from taxolake import Warehouse
 from taxolake.cli import build_app
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+# On tiny inputs the JVM's optimising compiler costs more than it gains.
+os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
 
 
 @pytest.fixture(scope="session")

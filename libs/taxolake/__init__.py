@@ -21,6 +21,8 @@ _PUBLIC = {
     "promote": "pipeline.promotion",
     "rollback": "pipeline.promotion",
     "sql": "pipeline.sql",
+    "report": "pipeline.report",
+    "demo": "pipeline.demo",
     "ingest_isa": "pipeline.isa",
     "build_graph": "pipeline.graph_build",
     "graph_features": "pipeline.graph_features",

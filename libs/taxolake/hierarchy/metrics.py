@@ -9,6 +9,8 @@ from scipy import sparse
 from taxolake.hierarchy.hierarchy import Hierarchy
 
 CALIBRATION_BINS = 15
+FINE_BINS = 40 * CALIBRATION_BINS
+"""Enough to draw precision against coverage."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,8 @@ class Tally:
         """`truth` and `guessed` are rows by nodes. `confidence` and `right` speak of each row's best category."""
         closed_truth, closed_guess = hierarchy.close(truth), hierarchy.close(guessed)
         equal = np.count_nonzero(np.diff((closed_truth != closed_guess).indptr) == 0)
-        bin_of = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-        bins = np.array(
-            [np.bincount(bin_of, weights, CALIBRATION_BINS) for weights in (None, confidence, right)], float
-        )
+        bin_of = np.minimum(confidence * FINE_BINS, FINE_BINS - 1).astype(int)
+        bins = np.array([np.bincount(bin_of, weights, FINE_BINS) for weights in (None, confidence, right)], float)
         return cls(_count(truth, guessed), _count(closed_truth, closed_guess), bins, np.array([truth.shape[0], equal]))
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -54,7 +54,9 @@ class Tally:
             "accuracy": float(self.rows[1] / self.rows[0]),
         }
         scores |= {f"hierarchical_{name}": value for name, value in together.items()}
-        return scores | {"calibration_error": float(np.abs(self.bins[1] - self.bins[2]).sum() / self.rows[0])}
+        return scores | {
+            "calibration_error": float(np.abs(self._coarse_bins[1] - self._coarse_bins[2]).sum() / self.rows[0])
+        }
 
     def by_level(self, hierarchy: Hierarchy, multi_label: bool) -> list[dict[str, Any]]:
         levels = []
@@ -81,6 +83,10 @@ class Tally:
             for node in np.flatnonzero(self.closed.any(axis=0))
         ]
 
+    @property
+    def _coarse_bins(self) -> np.ndarray:
+        return self.bins.reshape(3, CALIBRATION_BINS, -1).sum(axis=2)
+
     def by_confidence(self) -> list[dict[str, Any]]:
         return [
             {
@@ -89,7 +95,7 @@ class Tally:
                 "confidence": summed / rows,
                 "accuracy": right / rows,
             }
-            for at, (rows, summed, right) in enumerate(self.bins.T.tolist())
+            for at, (rows, summed, right) in enumerate(self._coarse_bins.T.tolist())
             if rows
         ]
 

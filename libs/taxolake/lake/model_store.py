@@ -27,7 +27,7 @@ class ModelStore:
         self.lake, self.kind = lake, kind
 
     def names(self) -> list[str]:
-        return sorted({dict(file.keys)["model"] for file in self.lake.slice(MODELS, kind=self.kind).files()})
+        return self.lake.slice(MODELS, kind=self.kind).values_of("model")
 
     def versions(self, model: str) -> list[Version]:
         rows = self.lake.slice(MODELS, kind=self.kind, model=model).scan().to_table().sort_by("version")

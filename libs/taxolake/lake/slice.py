@@ -32,6 +32,10 @@ class Slice:
     def files(self) -> list[DataFile]:
         return self.log.files(self.keys)
 
+    def values_of(self, key: str) -> list[Any]:
+        """The values that a key which the slice leaves open has in the table, in order."""
+        return sorted({dict(file.keys)[key] for file in self.files()})
+
     def count(self) -> int:
         """From the log alone, with no Spark."""
         return sum(file.rows for file in self.files())

@@ -32,6 +32,10 @@ class Dataset:
     files: list[DataFile]
     ingested: Ingested | None = None
 
+    @classmethod
+    def stored(cls, lake: Warehouse, name: str) -> "Dataset":
+        return cls(lake, name, lake.slice(ITEMS, dataset=name).files())
+
     @property
     def rows(self) -> DataFrame:
         """The columns of `items`, but for `dataset`."""
@@ -58,14 +62,14 @@ def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
     sources, reading = as_list(data), CatalogOptions(**options)
     name = os.fspath(sources[0])
     if len(sources) == 1 and not _means_files(lake, name):
-        files = lake.slice(ITEMS, dataset=name).files()
-        if not files:
-            known = sorted({dict(file.keys)["dataset"] for file in lake.slice(ITEMS).files()})
+        dataset = Dataset.stored(lake, name)
+        if not dataset.files:
+            known = lake.slice(ITEMS).values_of("dataset")
             listed = f" Its data sets: {', '.join(known[:20])}." if known else ""
             raise TaxolakeError(f"{name} is neither a file nor a data set of the warehouse.{listed}")
         if reading.named_columns or reading.taxonomy:
             raise TaxolakeError(f"The data set {name!r} is already read: give column and taxonomy options to `ingest`.")
-        yield Dataset(lake, name, files)
+        yield dataset
         return
     places = [lake.locate(source).folder for source in sources]
     name = ",".join(place.path if place.scheme == "file" else place.uri for place in places)

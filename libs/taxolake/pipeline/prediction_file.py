@@ -37,7 +37,8 @@ def create_output(lake: Warehouse, output: Source) -> Iterator[pa.NativeFile]:
     """The file appears whole or not at all, and compressed if its name says so."""
     place, compression = lake.locate(output).folder, _file(lake, output).compression
     with place.parent.create(place.name) as file:
-        with pa.CompressedOutputStream(file, compression) if compression else contextlib.nullcontext(file) as stream:
+        stream = pa.CompressedOutputStream(file, compression) if compression else file
+        with stream:
             yield stream
 
 

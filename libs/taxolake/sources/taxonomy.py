@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import MAX_CATEGORIES, SEPARATOR, Hierarchy
@@ -115,4 +116,6 @@ def _spellings(hierarchy: Hierarchy) -> Iterator[Hierarchy]:
             paths.append([f"{path}{SEPARATOR}{step}" for parent in above for path in paths[parent]] or [step])
             if (total := total + len(paths[-1])) > MAX_CATEGORIES:
                 return
-        yield Hierarchy.from_paths(path for group in paths for path in group)
+        name_of = {path: name for group, name in zip(paths, hierarchy.names, strict=True) for path in group}
+        by_path = Hierarchy.from_paths(name_of)
+        yield replace(by_path, names=[name_of.get(key, key) for key in by_path.keys])

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from taxolake.classify.linear.solver import solve
 
@@ -43,6 +43,7 @@ class NodeSVC(ClassifierMixin, BaseEstimator):
         if sparse.issparse(y):
             self.classes_, self.multi_label_, positive = np.arange(y.shape[1]), True, y
         else:
+            y = column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
             check_classification_targets(y)
             binarizer = LabelBinarizer(sparse_output=True).fit(y)
             self.classes_, positive = binarizer.classes_, binarizer.transform(y)

@@ -5,7 +5,7 @@ import numpy as np
 from taxolake.classify.beam import Found
 from taxolake.hierarchy.hierarchy import Hierarchy
 
-OUTCOME_WEIGHTS = np.array([0.8, 3.0, 0, 0, 0, 0])
+OUTCOME_WEIGHTS = np.array([0.5, 2.0, 0, 0, 0, 0, 0])
 LABEL_WEIGHTS = np.array([2.0, 0.5, 1.0, 0, 0, 0, 0, 0, 0, 0, 0])
 
 
@@ -13,7 +13,7 @@ def of_outcomes(
     hierarchy: Hierarchy, found: Found, offsets: np.ndarray, against_all: np.ndarray, rarity: np.ndarray
 ) -> np.ndarray:
     path = found.path_scores
-    kinds = path, against_all, -np.sqrt(-path), np.maximum(against_all, 0), found.last_scores, rarity[found.nodes]
+    kinds = path, against_all, -np.sqrt(-path), *_bends(against_all), found.last_scores, rarity[found.nodes]
     return np.column_stack(kinds)
 
 
@@ -29,8 +29,7 @@ def of_labels(
         path,
         found.last_scores,
         -np.sqrt(-path),
-        np.maximum(against_all, 0),
-        np.minimum(against_all + 0.7, 0),
+        *_bends(against_all),
         rare,
         rare * against_all,
         best,
@@ -38,3 +37,8 @@ def of_labels(
         hierarchy.levels[found.nodes].astype(np.float32),
     )
     return np.column_stack(kinds)
+
+
+def _bends(margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log-odds are not linear in a squared-hinge margin: they rise steeply just above -1, and slowly past 0."""
+    return np.maximum(margins, 0), np.minimum(margins + 0.7, 0)

@@ -1,0 +1,5 @@
+"""`taxolake correct`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("correct")

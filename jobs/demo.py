@@ -1,0 +1,5 @@
+"""`taxolake demo`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("demo")

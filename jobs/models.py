@@ -1,0 +1,5 @@
+"""`taxolake models`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("models")

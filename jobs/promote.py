@@ -1,0 +1,5 @@
+"""`taxolake promote`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("promote")

@@ -1,0 +1,5 @@
+"""`taxolake report`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("report")

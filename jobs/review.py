@@ -1,0 +1,5 @@
+"""`taxolake review`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("review")

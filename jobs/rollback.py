@@ -1,0 +1,5 @@
+"""`taxolake rollback`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("rollback")
