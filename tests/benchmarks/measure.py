@@ -1,4 +1,4 @@
-"""Timing whole commands, with the peak memory of all their processes. Run benchmarks as `python -m tests.benchmarks.NAME`."""
+"""Timing whole commands, with the peak memory of all their processes."""
 
 import contextlib
 import json

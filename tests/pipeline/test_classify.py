@@ -191,7 +191,8 @@ def test_shapes_of_hierarchy_and_scripts(lake, tmp_path):
     rows = [(f"{title} {number}", label) for label, titles in examples.items() for number, title in enumerate(titles)]
     result, model = trained(lake, tmp_path, rows, taxonomy=taxonomy)
     assert (result["checked_by"], result["categories_without_rows"]) == ("cross-validation", ["A>Empty"])
-    titles = [titles[0] for titles in examples.values()][:-2] + ["有机绿茶叶", "快速充电线"]
+    titles = [titles[0] for titles in examples.values()]
+    titles[-2:] = "有机绿茶叶", "快速充电线"
     assert paths(model, *titles) == list(examples)
     for candidates in model.predict([*titles, "zzz"], top_k=20)["candidates"].to_pylist():
         assert sorted(candidate["path"] for candidate in candidates) == sorted(examples)

@@ -26,9 +26,9 @@ class Found(NamedTuple):
 
 class Beam:
     def __init__(self, branches: Branches, *, width: int, slack: float, margins: bool, at_least: int = 1) -> None:
-        """Keeps `width` paths a row and a level. Past the first `at_least`, none is more than `slack` behind the best.
+        """Keeps `width` paths a row and a level. Past the first `at_least`, none is over `slack` behind the best.
 
-        With `margins`, scores are SVM margins and a step gains -max(0, 1 - score)². Otherwise they are log-probabilities.
+        With `margins`, scores are SVM margins and a step gains -max(0, 1 - score)². Else they are log-probabilities.
         """
         self.branches, self.width, self.slack, self.margins = branches, width, float(slack), margins
         self.at_least = at_least
@@ -81,7 +81,7 @@ def _advance(
     margins: bool,
     multi_label: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The next beam. A row's paths are kept sorted by insertion; on single-label data finished ones stay in the race."""
+    """The next beam. Insertion keeps a row's paths sorted; on single-label data finished ones stay in the race."""
     size, stop = batch * width + 1, len(offsets) - 2
     new_rows, new_choices = np.empty(size, np.int64), np.empty(size, np.int64)
     new_paths, new_last = np.empty(size, np.float32), np.empty(size, np.float32)

@@ -25,7 +25,7 @@ class Branches:
         reached = own_rows @ hierarchy.ancestors > 0
         choices = [[child for child in children if reached[child]] for children in hierarchy.children]
         if not multi_label:
-            for node in np.flatnonzero(own_rows):
+            for node in np.flatnonzero(own_rows).tolist():
                 if choices[node]:
                     choices[node].append(len(hierarchy) + node)
         offsets = np.cumsum([0, *map(len, choices)])

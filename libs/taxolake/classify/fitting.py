@@ -1,6 +1,6 @@
 """Training any method: hold rows out, fit, score the held-out rows on executors, and calibrate on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from taxolake.hierarchy.metrics import Tally
 from taxolake.lake.shipping import ship
 from taxolake.lake.task_results import gather
 from taxolake.lake.warehouse import Warehouse
-from taxolake.text.batches import batches_of
+from taxolake.text.batches import text_batches
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def fit_classifier(
         )
     scorer, *fold_scorers = kind.fit_folds(data) if data.folds else [kind.fit(data)]
     with lake.step("Calibrating"):
-        found, labels = _score_held_out(lake, data.hierarchy, scorer.prepare(lake, checked), fold_scorers or [scorer])
+        found, labels = _score_held_out(lake, data.hierarchy, checked, fold_scorers or [scorer])
         if found is None:
             found = scorer.score(pa.array([""]))
             found = Candidates(found.offsets[:1], found.nodes[:0], found.evidence[:0], found.known[:0])
@@ -58,16 +58,14 @@ def _score_held_out(
     shipped = ship(lake.spark, scorers)
 
     def score(
-        batches: Iterator[pa.RecordBatch],
+        batches: Iterable[pa.RecordBatch],
     ) -> Iterator[tuple[int, tuple[Candidates, sparse.csr_array, np.ndarray]]]:
         for batch in batches:
             folds = np.maximum(batch["fold"].to_numpy(), 0)
             for fold in np.unique(folds):
-                part, start = batch.filter(folds == fold), 0
-                for texts in batches_of(part["text"].to_pylist()):
-                    piece, start = part.slice(start, len(texts)), start + len(texts)
-                    found = shipped.load()[fold].score(piece["text"])
-                    yield 0, (found, hierarchy.encode(piece["labels"]), piece["order"].to_numpy())
+                for part, _ in text_batches([batch.filter(folds == fold)]):
+                    found = shipped.load()[fold].score(part["text"])
+                    yield 0, (found, hierarchy.encode(part["labels"]), part["order"].to_numpy())
 
     parts = list(gather(lake, rows.withColumn("order", F.xxhash64("id", "text")), score))
     if not parts:
@@ -90,7 +88,7 @@ def _calibrate(data: TrainingSet, scorer: Scorer, found: Candidates, labels: spa
     calibration: OutcomeCalibration | LabelCalibration
     if not data.multi_label:
         right = _marked(labels, found.rows, found.nodes)
-        calibration = OutcomeCalibration.fit(found, right, default, np.count_nonzero(data.own_rows))
+        calibration = OutcomeCalibration.fit(found, right, default, int(np.count_nonzero(data.own_rows)))
     elif settings.threshold:
         calibration = LabelCalibration.fixed(kinds, len(hierarchy), settings.threshold)
     else:

@@ -13,12 +13,9 @@ from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
     from taxolake.classify.training_set import TrainingSet
     from taxolake.lake.model_contents import ModelContents
     from taxolake.lake.shipping import Shipped
-    from taxolake.lake.warehouse import Warehouse
 
 # Imported on first use: only the networks need torch.
 METHODS = {
@@ -40,7 +37,8 @@ class Candidates:
     """The nodes worth considering for each text. Row r owns the entries from `offsets[r]` to `offsets[r + 1]`.
 
     On single-label data they are distinct outcomes: nodes that are some training row's own label, inner ones
-    included. On multi-label data they are any nodes. A node that is not listed is taken to be wrong. Every text has one at least.
+    included. On multi-label data they are any nodes. A node that is not listed is taken to be wrong.
+    Every text has a candidate, even the empty one.
     """
 
     offsets: np.ndarray
@@ -75,7 +73,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def score(self, texts: pa.Array) -> Candidates:
-        """For a batch of texts, none null, after `prepare`. A text's result does not depend on its batch. No Spark."""
+        """For a batch of texts, none null. A text's result does not depend on its batch. No Spark."""
 
     @abstractmethod
     def contents(self) -> "ModelContents":
@@ -84,10 +82,6 @@ class Scorer(ABC):
     @classmethod
     @abstractmethod
     def restore(cls, contents: "ModelContents", hierarchy: Hierarchy) -> Self: ...
-
-    def prepare(self, lake: "Warehouse", rows: "DataFrame") -> "DataFrame":
-        """Rewrite the `text` column where scoring needs a Spark stage first. Other columns are kept."""
-        return rows
 
     @property
     def default_weights(self) -> np.ndarray | None:

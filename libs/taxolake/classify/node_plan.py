@@ -42,7 +42,7 @@ class Learner(Protocol):
     def features(self, texts: list[str]) -> sparse.csr_array: ...
 
     def fit(self, x: sparse.csr_array, marks: sparse.csr_array, seed: int) -> Any:
-        """`marks` is rows by choices. There is at least one row, but a choice may have none. Returns anything picklable."""
+        """`marks` is rows by choices. There is a row, but a choice may have none. Returns anything picklable."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Training many node models as Spark tasks: send each row to the tasks that need it, fit, and stream the parts back."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from taxolake.classify.branches import Branches, choice_marks
 from taxolake.classify.node_plan import Learner, Problem, Unit, plan_tasks
 from taxolake.classify.training_set import TrainingSet
 from taxolake.hierarchy.hierarchy import Hierarchy
+from taxolake.hierarchy.marks import as_lists, from_lists
 from taxolake.lake.task_results import gather
 
 Members = Callable[[pa.RecordBatch], sparse.csr_array]
@@ -53,11 +54,11 @@ def fit_problems(
     units = [unit for task in tasks for unit in task]
     router = _Router(units, np.repeat(_partition_keys(len(tasks)), [len(task) for task in tasks]), len(problems))
 
-    def send(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def send(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield router.parcels(batch, members(batch), hierarchy)
 
-    def train(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Part]]:
+    def train(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Part]]:
         for number, received in _unpack(batches):
             unit = units[number]
             choices = problems[unit.problem].choices[unit.first : unit.last]
@@ -95,9 +96,8 @@ class _Router:
         units, rows = (members @ self.units_of).T.tocsr().nonzero()
         in_shard = batch["key"].to_numpy()[rows] % self.shards[units] == self.shard[units]
         units, rows = units[in_shard], rows[in_shard]
-        labels = hierarchy.encode(batch["labels"])
         table = batch.select(["key", "fold", "text"]).append_column(
-            "nodes", pa.ListArray.from_arrays(labels.indptr, labels.indices)
+            "nodes", as_lists(hierarchy.encode(batch["labels"]))
         )
         starts = np.flatnonzero(np.diff(self.task_keys[units], prepend=-1))
         parcels = []
@@ -110,7 +110,7 @@ class _Router:
         return pa.record_batch([keys, pa.array(parcels, pa.binary())], ["task", "parcel"])
 
 
-def _unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, pa.Table]]:
+def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.Table]]:
     """Each unit's rows, in the order of their keys: the same however the input was partitioned."""
     parcels = [pa.ipc.open_stream(parcel.as_buffer()).read_all() for batch in batches for parcel in batch["parcel"]]
     if not parcels:
@@ -126,9 +126,7 @@ def _unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, pa.Table]]
 def _fit_unit(
     rows: pa.Table, hierarchy: Hierarchy, choices: np.ndarray, learner: Learner, folds: int, seed: int
 ) -> list[Any]:
-    nodes = rows["nodes"].combine_chunks()
-    marked = np.ones(len(nodes.values), bool), np.array(nodes.values), np.array(nodes.offsets)
-    marks = choice_marks(hierarchy, sparse.csr_array(marked, shape=(len(rows), len(hierarchy))))[:, choices]
+    marks = choice_marks(hierarchy, from_lists(rows["nodes"], len(hierarchy)))[:, choices]
     x = learner.features(rows["text"].to_pylist())
     fits = [learner.fit(x, marks, seed)]
     for fold in range(folds):

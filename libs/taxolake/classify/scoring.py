@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,7 @@ from taxolake.lake.shipping import ship
 from taxolake.lake.tables.catalog import PREDICTIONS
 from taxolake.lake.task_results import gather
 from taxolake.lake.warehouse import Warehouse
-from taxolake.text.batches import batches_of
+from taxolake.text.batches import text_batches
 
 PREDICTED = ["path", "confidence", "level_confidence", "candidates", "labels", "accepted_path", "reason"]
 
@@ -39,16 +39,13 @@ class SparkClassifier:
 
     def predict(self, rows: DataFrame, *, top_k: int = 1, thresholds: Thresholds | None = None) -> DataFrame:
         """The columns of `rows`, then PREDICTED."""
-        # A scorer may rewrite `text`, so the original travels under another name.
-        shipped, rows = self.shipped, self.classifier.scorer.prepare(self.lake, rows.withColumn("given", F.col("text")))
+        shipped = self.shipped
         added = pa.schema([PREDICTIONS.file_schema.field(name) for name in PREDICTED])
 
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                yield from _predicted(shipped.load(), batch, top_k, thresholds)
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return _predicted(shipped.load(), batches, top_k, thresholds)
 
-        kept = [field for field in rows.schema if field.name != "text"]
-        return rows.mapInArrow(run, StructType([*kept, *from_arrow_schema(added)])).withColumnRenamed("given", "text")
+        return rows.mapInArrow(run, StructType([*rows.schema, *from_arrow_schema(added)]))
 
     def tally(self, rows: DataFrame) -> tuple[Hierarchy, Tally]:
         """Counts over the rows that have labels, in a hierarchy that includes labels that the model has never seen."""
@@ -58,27 +55,22 @@ class SparkClassifier:
             raise TaxolakeError("No row has a label to compare with. Name the labels with --label-column.")
         hierarchy, shipped = self.classifier.hierarchy.including(labels), self.shipped
 
-        def count(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Tally]]:
+        def count(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Tally]]:
             model = shipped.load()
-            parts = (part for batch in batches for part in _predicted(model, batch, 1, None))
+            parts = _predicted(model, batches, 1, None)
             tallies = (_tally(hierarchy, part, model.multi_label) for part in parts)
             if first := next(tallies, None):
                 yield 0, sum(tallies, first)
 
-        prepared = self.classifier.scorer.prepare(self.lake, rows)
-        return hierarchy, functools.reduce(operator.add, gather(self.lake, prepared, count))
+        return hierarchy, functools.reduce(operator.add, gather(self.lake, rows, count))
 
 
 def _predicted(
-    model: Classifier, batch: pa.RecordBatch, top_k: int, thresholds: Thresholds | None
+    model: Classifier, batches: Iterable[pa.RecordBatch], top_k: int, thresholds: Thresholds | None
 ) -> Iterator[pa.RecordBatch]:
-    kept, start = batch.drop_columns("text"), 0
-    for texts in batches_of(batch["text"].to_pylist()):
+    for part, texts in text_batches(batches):
         predicted = model.predict_batch(texts, top_k, thresholds)
-        yield pa.record_batch(
-            [*kept.slice(start, len(texts)).columns, *predicted.values()], [*kept.schema.names, *predicted]
-        )
-        start += len(texts)
+        yield pa.record_batch([*part.columns, *predicted.values()], [*part.schema.names, *predicted])
 
 
 def _tally(hierarchy: Hierarchy, rows: pa.RecordBatch, multi_label: bool) -> Tally:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from taxolake.errors import TaxolakeError
+from taxolake.hierarchy.marks import from_lists
 
 SEPARATOR = ">"
 MAX_DEPTH = 32
@@ -130,13 +131,10 @@ class Hierarchy:
 
     def encode(self, labels: pa.Array | pa.ChunkedArray) -> sparse.csr_array:
         """Rows by nodes, from a list of keys for each row. Every key must be a node."""
-        lengths = pc.fill_null(pc.list_value_length(labels), 0).to_numpy()
         nodes = pc.index_in(pc.list_flatten(labels), self.key_array)
         if nodes.null_count:
             raise KeyError(pc.list_flatten(labels).filter(pc.is_null(nodes))[0].as_py())
-        offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
-        marks = np.ones(len(nodes), bool), np.array(nodes, np.int32), offsets
-        return sparse.csr_array(marks, shape=(len(lengths), len(self)))
+        return from_lists(labels, len(self), nodes)
 
     def close(self, labels: sparse.csr_array) -> sparse.csr_array:
         """Rows by nodes, with all the ancestors of each marked node marked too."""

@@ -38,22 +38,30 @@ GRAPHFRAMES = Library(
         ),
     },
 )
+_AWS_CORE = {
+    "com.amazonaws:aws-java-sdk-core:1.12.262": "06fed99f929c389e168278c1b111aaf1afb270d07202fbbce92e73d1e4279678"
+}
 # Without TensorFlow, ONNX, OpenVINO and llama.cpp, which no annotator of ours uses.
 SPARK_NLP = Library(
     "com.johnsnowlabs.nlp.DocumentAssembler",
     {
         "com.johnsnowlabs.nlp:spark-nlp_2.12:5.5.3": "f601b0b434ef80d6596bf4a95bfb1b3ba2c1893f40734d6f5af302d1332f584a",
         "com.typesafe:config:1.4.2": "0076c249b4387d8369146528fd5dacb3efba098dc02ecf9ac81debdfc2e12fd5",
-        "com.amazonaws:aws-java-sdk-core:1.12.262": "06fed99f929c389e168278c1b111aaf1afb270d07202fbbce92e73d1e4279678",
+        **_AWS_CORE,
     },
 )
+# The parts of the AWS SDK that hadoop-aws links to: 5 MB that every job sends to every executor, not the bundle's 280.
 S3 = Library(
     "org.apache.hadoop.fs.s3a.S3AFileSystem",
     {
         "org.apache.hadoop:hadoop-aws:3.3.4": "53f9ae03c681a30a50aa17524bd9790ab596b28481858e54efd989a826ed3a4a",
-        "com.amazonaws:aws-java-sdk-bundle:1.12.262": (
-            "873fe7cf495126619997bec21c44de5d992544aea7e632fdc77adb1a0915bae5"
+        "com.amazonaws:aws-java-sdk-s3:1.12.262": "a0cb7580178bc0d4d3558295a5bb890008478da8a6b3241989c71238b0ed3be5",
+        "com.amazonaws:aws-java-sdk-kms:1.12.262": "c00f5ae7b334255f661d85512e7203af9523a04fb65d0c431c2eea2003ed8ae2",
+        "com.amazonaws:aws-java-sdk-sts:1.12.262": "659f48d8ebc02025c5042cc4b925f62610e81f334498f1b9e7a271ce20ecbcae",
+        "com.amazonaws:aws-java-sdk-dynamodb:1.12.262": (
+            "7af4ba06d0d9b3c2ab435089caecd0567810d203aa285f7aa72861f1964d442e"
         ),
+        **_AWS_CORE,
     },
 )
 LIBRARIES = {"delta": DELTA, "graphframes": GRAPHFRAMES, "spark-nlp": SPARK_NLP, "s3": S3}

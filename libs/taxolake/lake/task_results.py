@@ -13,7 +13,7 @@ from taxolake.errors import TaxolakeError
 from taxolake.lake.warehouse import Warehouse
 
 T = TypeVar("T")
-Task = Callable[[Iterator[pa.RecordBatch]], Iterable[tuple[int, T]]]
+Task = Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[int, T]]]
 
 
 def gather(lake: Warehouse, rows: DataFrame, task: Task[T]) -> Iterator[T]:
@@ -24,7 +24,7 @@ def gather(lake: Warehouse, rows: DataFrame, task: Task[T]) -> Iterator[T]:
     """
     with lake.scratch() as folder:
 
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             name, receipts, start = uuid.uuid4().hex, [], 0
             with folder.create(name) as file:
                 for rank, result in task(batches):

@@ -19,7 +19,7 @@ from taxolake.lake import jars
 from taxolake.lake.delta_log import DeltaLog
 from taxolake.lake.folder import Folder
 from taxolake.lake.progress import show_step
-from taxolake.lake.session import load_library, start_spark, submitted_properties
+from taxolake.lake.session import load_library, require_shared, start_spark, submitted_properties
 from taxolake.lake.slice import Slice
 from taxolake.lake.storage import Location, locate
 from taxolake.lake.table import Table
@@ -43,7 +43,7 @@ class Warehouse:
         progress: bool = True,
     ) -> None:
         overrides = dict(settings or {}) | ({} if path is None else {"warehouse": os.fspath(path)})
-        self.settings = load_settings(config and os.fspath(config), overrides)
+        self.settings = load_settings(config, overrides)
         self.progress = progress
         self.location = self.locate(self.settings.warehouse)
 
@@ -56,6 +56,7 @@ class Warehouse:
     def spark(self) -> SparkSession:
         session = start_spark(self.settings.spark)
         self._reach(session, self.location)
+        require_shared(session, self.location.folder / SCRATCH)
         return session
 
     @property

@@ -134,7 +134,7 @@ def _category(decision: str, offered: list[str], spellings: dict[str, set[str]],
 
 
 def _spellings(hierarchy: Hierarchy) -> dict[str, set[str]]:
-    """What a person or a spreadsheet may make of each category: its own name alone, other letter case, no leading zeros."""
+    """What a person or a spreadsheet may make of a category: its own name, other letter case, no leading zeros."""
     spellings: dict[str, set[str]] = {}
     for key, name in zip(hierarchy.keys, hierarchy.names, strict=True):
         for spelling in key, _loosely(key), _loosely(name):

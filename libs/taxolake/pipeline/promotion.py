@@ -59,9 +59,9 @@ def promote(
     worse = comparison.get("f1", 0) < comparison.get("previous_f1", 0) - lake.settings.held_out.tolerance
     if worse and not (force or if_better or dry_run):
         raise TaxolakeError(
-            f"Version {candidate['version']} is worse than the live version {live['version']}: F1 {comparison['f1']:.4f} "
-            f"against {comparison['previous_f1']:.4f} on {comparison['rows_compared']:,} rows. --dry-run shows what "
-            "would move, and --force promotes it anyway."
+            f"Version {candidate['version']} is worse than the live version {live['version']}: F1 "
+            f"{comparison['f1']:.4f} against {comparison['previous_f1']:.4f} on {comparison['rows_compared']:,} rows. "
+            "--dry-run shows what would move, and --force promotes it anyway."
         )
     promoted = not dry_run and (force or not worse)
 
@@ -76,7 +76,7 @@ def promote(
 
 @job("rollback")
 def rollback(lake: Warehouse, model: str) -> dict[str, Any]:
-    """Go back to the version that was live before, and score again with it every row that the withdrawn one published."""
+    """Go back to the version that was live before, and rescore with it every row that the withdrawn one published."""
     store = ModelStore(lake)
     live = _live(store, model)
     if live["replaced"] is None:

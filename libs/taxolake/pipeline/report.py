@@ -72,7 +72,8 @@ def _model_findings(dataset: Dataset, version: Version) -> ModelFindings:
     lake, scorer = dataset.lake, SparkClassifier(dataset.lake, load_version(dataset.lake, version))
     hierarchy, tally = scorer.tally(dataset.rows)
     predicted = scorer.predict(dataset.rows.where(F.size("labels") > 0).select("text", F.col("labels").alias("own")))
-    description = f"Version {version['version']}, method {version['method']}, on {tally.rows[0]:,} labelled rows of {dataset.name}."
+    rows = f"{tally.rows[0]:,} labelled rows of {dataset.name}"
+    description = f"Version {version['version']}, method {version['method']}, on {rows}."
     if dataset.name == version["trained_on"]:
         description += " It trained on this data set, so these scores are too high."
     confusions = _confused_siblings(lake, hierarchy, predicted)

@@ -5,6 +5,7 @@ import hashlib
 import re
 from dataclasses import replace
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -62,7 +63,7 @@ def review(
     version = ModelStore(lake).find(model)
     with open_data(lake, data, **options) as dataset:
         found = _suspect_labels(dataset, version["model"], limit) if labels else _least_sure(dataset, model, limit)
-    rows = [row | {"rank": rank} for rank, row in enumerate(found, 1)]
+    rows: list[dict[str, Any]] = [row | {"rank": rank} for rank, row in enumerate(found, 1)]
     ambiguous = _ambiguous_terms(lake, graph, {term for row in rows for term in _terms(row["text"])})
     for row in rows:
         row["ambiguous_words"] = [term for term in _terms(row["text"]) if term in ambiguous]
@@ -157,7 +158,7 @@ def _explained(classifier: Classifier, row: dict[str, Any]) -> dict[str, Any]:
 def _terms(text: str) -> list[str]:
     """The words and word pairs, spelt as the graph's terms are."""
     words = re.findall(r"[^\W_]+(?:['-][^\W_]+)*", text[:SHOWN_CHARACTERS].lower())
-    return list(dict.fromkeys([*words, *map(" ".join, zip(words, words[1:], strict=False))]))
+    return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
 
 
 def _ambiguous_terms(lake: Warehouse, graph: str | None, terms: set[str]) -> set[str]:

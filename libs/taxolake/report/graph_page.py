@@ -1,5 +1,6 @@
 """The report on an is-a graph."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ class GraphFindings:
     graph: str
     statistics: dict[str, Any]
     """Its row of `graphs`."""
-    degrees: dict[str, Points]
+    degrees: Mapping[str, Points]
     """For hypernyms and for hyponyms: each degree and the terms that have it."""
     ambiguous: list[dict[str, Any]]
     """Rows of `polysemy`, the most ambiguous first."""
@@ -29,7 +30,7 @@ def graph_page(found: GraphFindings) -> list[Html]:
         "average_degree": "average degree",
     }
     points = [point for series in found.degrees.values() for point in series]
-    axes = (
+    across, up = (
         Axis.powers_of_ten(title, max((point[at] for point in points), default=1))
         for at, title in enumerate(("Degree", "Terms"))
     )
@@ -46,7 +47,7 @@ def graph_page(found: GraphFindings) -> list[Html]:
             section(
                 "Degree distribution",
                 "How many terms have each number of neighbours.",
-                chart(*axes, found.degrees, joined=False),
+                chart(across, up, found.degrees, joined=False),
             ),
             section("Most ambiguous terms", explanation, *([listed] if terms else [])),
         ),

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class Settings(BaseSettings, PaperSettings):
     graph: GraphSettings = GraphSettings()
 
 
-def load_settings(config: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+def load_settings(config: str | PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """Settings from a TOML file and from overrides with dotted names, such as `{"spark.cores": 1}`."""
     try:
         values = tomllib.loads(Path(config).read_text(encoding="utf-8-sig")) if config else {}
@@ -52,8 +53,6 @@ def load_settings(config: str | Path | None = None, overrides: Mapping[str, Any]
     except SettingsError as error:
         raise TaxolakeError(f"Bad settings in the environment: {error}") from error
     except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, fault['loc']))}: {'no such setting' if fault['type'] == 'extra_forbidden' else fault['msg']}"
-            for fault in error.errors()
-        )
+        plain = {"extra_forbidden": "no such setting"}
+        faults = (f"{'.'.join(map(str, one['loc']))}: {plain.get(one['type'], one['msg'])}" for one in error.errors())
         raise TaxolakeError(f"Bad settings: {'; '.join(faults)}. See docs/settings.md.") from error

@@ -44,7 +44,7 @@ class HeldOutSettings(Section):
     min_rows: int = Field(40_000, ge=0)
     """With fewer rows the default method cross-validates instead, then trains on them all."""
     tolerance: float = Field(0.002, ge=0, le=1)
-    """How far a version's F1 may lie below the live one's before `promote` calls it worse: retraining alone moves it."""
+    """How far F1 may lie below the live version's before `promote` calls it worse: retraining alone moves it."""
 
 
 class MultiLabelSettings(Section):

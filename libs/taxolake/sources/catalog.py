@@ -7,6 +7,7 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import fs
@@ -80,7 +81,7 @@ def _open(lake: Warehouse, source: Source, options: CatalogOptions) -> Iterator[
                 yield read_file(InputFile(name, folder.filesystem, entry.path), options)
 
 
-def _stage_batch(records: Records, rows: Iterator[tuple[int, object]], options: CatalogOptions, staged: Staged) -> bool:
+def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: CatalogOptions, staged: Staged) -> bool:
     """Write the next rows. Returns whether there were any."""
     ids, texts, labels, positions, rejected = [], [], [], [], []
     start = position = staged.first_position + staged.rows_read

@@ -1,6 +1,9 @@
 """Cutting texts into batches."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+import pyarrow as pa
 
 BATCH_ROWS, BATCH_CHARACTERS = 4096, 500_000
 
@@ -14,3 +17,12 @@ def batches_of(texts: list[Any]) -> list[list[Any]]:
             start, characters = end, 0
         characters += len(text or "")
     return [*batches, texts[start:]]
+
+
+def text_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[pa.RecordBatch, list[Any]]]:
+    """Arrow batches cut by `batches_of`, each with its column `text` as a list."""
+    for batch in batches:
+        start = 0
+        for texts in batches_of(batch["text"].to_pylist()):
+            yield batch.slice(start, len(texts)), texts
+            start += len(texts)

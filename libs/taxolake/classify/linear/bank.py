@@ -70,7 +70,7 @@ class Bank:
 
     @classmethod
     def of(cls, models: Sequence[Weights]) -> "Bank":
-        features = [np.count_nonzero(np.diff(model.cells >> 32, prepend=-1)) for model in models]
+        features = [int(np.count_nonzero(np.diff(model.cells >> 32, prepend=-1))) for model in models]
         sizes = [
             (hash_table.slots_for(count), count + len(model.cells), len(model.intercepts))
             for model, count in zip(models, features, strict=True)

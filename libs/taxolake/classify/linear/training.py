@@ -1,6 +1,6 @@
 """Training the `linear` method on Spark: the vocabulary, then the parents' models, then the rescorer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,10 +20,11 @@ from taxolake.classify.node_plan import Problem
 from taxolake.classify.node_tasks import Members, fit_parents, fit_problems
 from taxolake.classify.training_set import TrainingSet
 from taxolake.errors import TaxolakeError
+from taxolake.hierarchy.marks import as_lists, from_lists
 from taxolake.lake.folder import Folder
 from taxolake.lake.shipping import ship
 from taxolake.lake.task_results import gather
-from taxolake.text.batches import batches_of
+from taxolake.text.batches import text_batches
 from taxolake.text.intrinsics import LANES
 from taxolake.text.ngrams import NgramCounts, Ngrams
 
@@ -69,9 +70,8 @@ def train_linear(data: TrainingSet) -> list[Linear]:
 def _count_ngrams(data: TrainingSet) -> NgramCounts:
     sizes = data.lake.settings.linear.characters
 
-    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, NgramCounts]]:
-        texts = (part for batch in batches for part in batches_of(batch["text"].to_pylist()))
-        yield 0, NgramCounts.sum(NgramCounts.of(part, sizes) for part in texts)
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, NgramCounts]]:
+        yield 0, NgramCounts.sum(NgramCounts.of(texts, sizes) for _, texts in text_batches(batches))
 
     return NgramCounts.sum(gather(data.lake, data.rows.select("text"), count))
 
@@ -101,9 +101,7 @@ def _members(groups: int) -> Members:
     def members(batch: pa.RecordBatch) -> sparse.csr_array:
         if "groups" not in batch.schema.names:
             return sparse.csr_array(np.ones((len(batch), groups), bool))
-        listed = batch["groups"]
-        marks = np.ones(len(listed.values), bool), np.array(listed.values), np.array(listed.offsets)
-        return sparse.csr_array(marks, shape=(len(batch), groups))
+        return from_lists(batch["groups"], groups)
 
     return members
 
@@ -115,19 +113,15 @@ def _mine(
     lake, multi_label = data.lake, data.multi_label
     shipped = ship(lake.spark, model)
 
-    def mine(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def mine(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         scorer = shipped.load()
         beam, hierarchy = scorer.beam(MINING_WIDTH * (2 if multi_label else 1), MINING_SLACK), scorer.hierarchy
-        for batch in batches:
-            start = 0
-            for texts in batches_of(batch["text"].to_pylist()):
-                part, start = batch.slice(start, len(texts)), start + len(texts)
-                found, labels = scorer.search(scorer.ngrams.vectorise(texts), beam), hierarchy.encode(part["labels"])
-                label_rows, label_nodes = (hierarchy.close(labels) if multi_label else labels).nonzero()
-                cells = np.r_[found.rows, label_rows], group_of[np.r_[found.nodes, label_nodes]]
-                marks = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(texts), groups))
-                listed = pa.ListArray.from_arrays(marks.indptr.astype(np.int32), marks.indices.astype(np.int32))
-                yield part.append_column("groups", listed)
+        for part, texts in text_batches(batches):
+            found, labels = scorer.search(scorer.ngrams.vectorise(texts), beam), hierarchy.encode(part["labels"])
+            label_rows, label_nodes = (hierarchy.close(labels) if multi_label else labels).nonzero()
+            cells = np.r_[found.rows, label_rows], group_of[np.r_[found.nodes, label_nodes]]
+            marks = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(texts), groups))
+            yield part.append_column("groups", as_lists(marks))
 
     schema = StructType(list(data.rows.schema)).add("groups", ArrayType(IntegerType()))
     data.rows.mapInArrow(mine, schema).write.parquet(scratch.uri)
