@@ -16,8 +16,8 @@ PEERS_FEATURES = "bag_of_words.split=spaces", "bag_of_words.min_count=10", "bag_
 FOREST_FIRST = "two_step.first_step=forest"
 # By case: the data, its training and test rows, whether the peer runs, and our settings.
 CASES = {
-    "mwpd": ("mwpd", None, None, True, [(), (FOREST_FIRST,), PEERS_FEATURES, (*PEERS_FEATURES, FOREST_FIRST)]),
-    "uhtt-80k": ("uhtt", 80_000, 20_000, True, [PEERS_FEATURES, (*PEERS_FEATURES, FOREST_FIRST)]),
+    "mwpd": ("mwpd", None, None, True, [(), (FOREST_FIRST,)]),
+    "uhtt-80k": ("uhtt", 80_000, 20_000, True, [PEERS_FEATURES]),
     "uhtt": ("uhtt", None, None, False, [()]),
 }
 

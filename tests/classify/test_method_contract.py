@@ -105,8 +105,7 @@ def test_it_fits_a_small_set_with_inner_labels_and_ragged_paths(model, new_rows)
 def test_candidates_are_distinct_outcomes_with_probabilities(model, new_rows):
     for candidates in model.predict([row["text"] for row in new_rows], top_k=20)["candidates"].to_pylist():
         paths, confidences = zip(*(candidate.values() for candidate in candidates), strict=True)
-        assert len(set(paths)) == len(paths)
-        assert set(paths) <= {*PATHS, *RARE}
+        assert sorted(paths) == sorted([*PATHS, *RARE])
         assert list(confidences) == sorted(confidences, reverse=True)
         assert 0 < sum(confidences) <= 1 + 1e-6
 

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from taxolake.settings.methods import DocumentSettings
-from taxolake.text.documents import prepare_documents
+from taxolake.text.documents import learn_stems, prepare_documents
 
 TEXTS = ["The RUNNING dogs of １５ owners", "the", None, "", "赤い Écrans", "maximum provision"]
 
@@ -24,3 +24,14 @@ def test_texts_become_stems_and_every_row_stays(lake, settings, first, last):
     assert texts[:4] == [first, "" if settings.get("remove_stop_words", True) else "the", None, ""]
     assert texts[4].startswith("赤 い écran")
     assert texts[5] == last
+
+
+def test_learnt_stems_equal_the_pipelines_and_new_words_are_stemmed_too(lake):
+    # NLTK's Porter stemmer makes `speed` of `speeds`; Spark NLP's does not.
+    texts = pa.array(["The running speeds", "having boxes"])
+    with lake.scratch() as scratch:
+        rows = lake.frame(pa.table({"text": texts}), scratch)
+        stems = learn_stems(lake, rows, DocumentSettings())
+        prepared = lake.collect(prepare_documents(lake, rows, DocumentSettings()))["text"].to_pylist()
+    assert stems(texts).to_pylist() == [text.split() for text in prepared]
+    assert stems(pa.array(["the runs", None, "the"])).to_pylist() == [["run"], [], []]

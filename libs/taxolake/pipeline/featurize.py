@@ -1,6 +1,6 @@
 """`featurize`: the papers' features as tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -88,7 +88,7 @@ KINDS = {"bag-of-words": _bag_of_words, "word2vec": _word2vec, "documents": _doc
 def _for_each_row(dataset: Dataset, table: Table, feature: Callable[[pa.Array], pa.Array]) -> DataFrame:
     schema = table.file_schema
 
-    def compute(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def compute(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield pa.record_batch([batch["id"], feature(batch["text"])], schema.names).cast(schema)
 

@@ -15,26 +15,26 @@ class BagOfWordsSettings(Section):
     """`words`: runs of letters and digits. `spaces`: whatever stands between spaces. Both ignore letter case."""
     min_count: PositiveInt = 2
     """Words in fewer texts than this are dropped."""
-    frequent_share: float = Field(0.01, gt=0, le=1)
+    frequent_share: float = Field(default=0.01, gt=0, le=1)
     """A word is frequent if this share of the texts has it, averaged over the trees."""
-    even_spread: float = Field(0.95, gt=0, le=1)
+    even_spread: float = Field(default=0.95, gt=0, le=1)
     """A frequent word is dropped if the entropy of its shares in the trees is this part of the greatest possible."""
 
 
 class SkipGramSettings(Section):
     engine: Literal["taxolake", "spark-nlp"] = "taxolake"
     """`spark-nlp` is Spark NLP's Word2Vec, which is MLlib's: slower, with a hierarchical softmax."""
-    dimension: int = Field(100, ge=1, le=2000)
+    dimension: int = Field(default=100, ge=1, le=2000)
     """Length of a word's vector."""
     min_count: PositiveInt = 2
     """Words that occur less often get no vector."""
-    window: int = Field(5, ge=1, le=100)
+    window: int = Field(default=5, ge=1, le=100)
     """How far from a word its context reaches."""
-    negatives: int = Field(5, ge=1, le=100)
+    negatives: int = Field(default=5, ge=1, le=100)
     """Noise words for each word."""
     passes: PositiveInt | None = None
     """Passes over the corpus. By default as many as fit in 10 million words, from 2 to 30."""
-    learning_rate: float = Field(0.1, gt=0, le=0.2)
+    learning_rate: float = Field(default=0.1, gt=0, le=0.2)
     """At the start; it falls linearly to zero. `spark-nlp` keeps its own."""
 
 
@@ -44,7 +44,7 @@ class Word2VecSettings(SkipGramSettings):
 
 
 class StemVectorSettings(SkipGramSettings):
-    dimension: int = Field(50, ge=1, le=2000)
+    dimension: int = Field(default=50, ge=1, le=2000)
     """Length of a stem's vector."""
 
 
@@ -68,7 +68,7 @@ class NetworkSettings(Section):
     """Whether the step size warms up and then falls to zero, instead of staying constant."""
     l2: NonNegativeFloat = 0.0
     """Weight of the L2 penalty on the layers."""
-    dropout: float = Field(0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
     """Share of the inputs that is dropped in training."""
     tune_vectors: bool = True
     """Whether training also adjusts the word vectors."""
@@ -85,7 +85,7 @@ class TwoStepSettings(NetworkSettings):
     """`two-step-neural` gives ResNet-50 to a tree whose path code has this many slots or more."""
     resnet_width: PositiveInt = 8
     """Channels of ResNet-50's first layer; the original has 64."""
-    network_levels: int = Field(2, ge=2)
+    network_levels: int = Field(default=2, ge=2)
     """`two-step-hybrid` uses networks down to this level, and forests below it."""
 
 
@@ -101,7 +101,7 @@ class LevelSettings(NetworkSettings):
     """How batches are drawn. `stratified` and `balanced` go by the categories of the second level."""
     length_quantile: Annotated[float, Field(gt=0, le=1)] | Literal["mean"] = 0.95
     """Texts are cut to the length that this share of them does not pass, or to their `mean` length."""
-    windows: tuple[PositiveInt, ...] = Field((1, 2, 3), min_length=1)
+    windows: tuple[PositiveInt, ...] = Field(default=(1, 2, 3), min_length=1)
     """Widths of the convolutions, in words."""
     filters: PositiveInt = 100
     """Features from each window."""
@@ -116,7 +116,7 @@ class LevelSettings(NetworkSettings):
 class HrSvmSettings(Section):
     cost: PositiveFloat = 1.0
     """The SVMs' cost of errors."""
-    folds: int = Field(3, ge=2, le=10)
+    folds: int = Field(default=3, ge=2, le=10)
     """Folds of the cross-validation that tunes each node's threshold."""
 
 

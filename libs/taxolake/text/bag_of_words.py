@@ -1,6 +1,6 @@
 """The binary bag of words of Labernia et al. (2018): no rare words, and none that are spread evenly over the trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ def build_vocabulary(lake: Warehouse, rows: DataFrame, hierarchy: Hierarchy, set
     """`word` and `texts`, the most frequent first, from the columns `text` and `labels`."""
     keys, unlabelled = hierarchy.key_array, len(hierarchy)
 
-    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             tokens = tokenise(batch["text"], settings.split)
             words = pa.concat_arrays([pa.repeat(EVERY_TEXT, len(batch)), pc.list_flatten(tokens)])

@@ -1,6 +1,6 @@
 """The document preparation of Klungpornkun and Vateekul (2019) on Spark NLP: tokens, no stop words, stems."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -42,7 +42,7 @@ def prepare_documents(lake: Warehouse, rows: DataFrame, settings: DocumentSettin
 def learn_stems(lake: Warehouse, rows: DataFrame, settings: DocumentSettings) -> Stems:
     """What `prepare_documents` does to the words of `text`. No stage looks at context, so each word goes once."""
 
-    def words(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def words(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield pa.record_batch([pc.unique(pc.list_flatten(tokenise(batch["text"])))], ["word"])
 
@@ -76,7 +76,7 @@ def _tokeniser(lake: Warehouse, pattern: str = " ") -> list[Any]:
 
 
 def _rewrite_words(rows: DataFrame, words_of: Callable[[pa.Array], pa.Array]) -> DataFrame:
-    def rewrite(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def rewrite(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             joined = pc.if_else(pc.is_valid(batch["text"]), pc.binary_join(words_of(batch["text"]), " "), None)
             yield batch.set_column(batch.schema.get_field_index("text"), "text", joined)

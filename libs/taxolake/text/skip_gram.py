@@ -45,7 +45,7 @@ def train_span(
         order = random.permutation(len(sentences))
         corpus = sentences.ids, sentences.offsets, order, keep, noise
         steps = settings.window, settings.negatives, rates[number], rates[number + 1]
-        _train_pass(weights[0], weights[1], *corpus, *steps, random.integers(2**31))
+        _train_pass(weights[0], weights[1], *corpus, *steps, int(random.integers(2**31)))
 
 
 def merge_changes(changes: Iterable[np.ndarray]) -> np.ndarray:

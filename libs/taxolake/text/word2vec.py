@@ -1,6 +1,6 @@
 """Word vectors trained on executors. The driver holds the vocabulary and the weights, never the corpus."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,7 +81,7 @@ def _stage(
 ) -> pa.Table:
     """Shuffle the corpus into files of tokens, and count its words on the way."""
 
-    def store(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def store(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         parts = [
             pa.table({"key": batch["key"], "tokens": tokenise(batch["sentence"]) if tokenise else batch["sentence"]})
             for batch in batches

@@ -36,7 +36,7 @@ class Forests:
         offsets, words, grown = x.indptr.astype(np.int64), x.indices.astype(np.int32), []
         for _ in range(trees):
             weights = np.bincount(random.integers(rows, size=min(rows, max_rows)), minlength=rows)
-            grown.append(grow_tree(offsets, words, classes, weights, x.shape[1], random.integers(2**31)))
+            grown.append(grow_tree(offsets, words, classes, weights, x.shape[1], int(random.integers(2**31))))
         sets, tree_ends = indicator(list(answers), targets.shape[1]), np.cumsum([0, *(tree.shape[1] for tree in grown)])
         return cls(np.array([0, trees]), tree_ends, np.hstack(grown), sets.indptr.astype(np.int64), sets.indices)
 

@@ -8,13 +8,14 @@ import pyarrow as pa
 from scipy import sparse
 from sklearn.metrics import precision_recall_curve
 
-from taxolake.classify.beam import Beam, Found
+from taxolake.classify.beam import Found
 from taxolake.classify.branches import Branches
 from taxolake.classify.linear.bank import Bank, Weights
 from taxolake.classify.linear.estimator import NodeSVC
 from taxolake.classify.linear.learners import SvmLearner
-from taxolake.classify.method import Candidates, Scorer
+from taxolake.classify.method import Candidates
 from taxolake.classify.node_tasks import fit_parents
+from taxolake.classify.papers.top_down import TopDown
 from taxolake.classify.training_set import TrainingSet
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_contents import ModelContents, named_arrays
@@ -27,7 +28,6 @@ from taxolake.text.ngrams import Vectors
 from taxolake.text.tokens import tokenise
 from taxolake.text.word_ids import WordIds, pack_words, unpack_words
 
-BEAM_WIDTH, MULTI_LABEL_BEAM_WIDTH, BEAM_SLACK = 10, 30, 4.0
 PASSES, MIN_WEIGHT, WORDS_PER_BYTE = 20, 0.01, 0.25
 MIN_ROWS_TO_TUNE = 5
 MAX_THRESHOLD = 0.9
@@ -52,10 +52,9 @@ class TfIdf:
 
 
 @dataclass(frozen=True)
-class HrSvm(Scorer):
+class HrSvm(TopDown):
     hierarchy: Hierarchy
     features: TfIdf
-    branches: Branches
     parents: Bank
     """Each threshold is part of its SVM's intercept."""
 
@@ -73,17 +72,13 @@ class HrSvm(Scorer):
             solver = LinearSettings(cost=settings.hr_svm.cost, passes=PASSES, min_weight=MIN_WEIGHT)
             learner = _ThresholdLearner(shipped, len(idf), WORDS_PER_BYTE, solver, settings.hr_svm.folds)
             fitted = zip(fit_parents(data, branches, learner), branches.widths, strict=True)
-            return cls(data.hierarchy, features, branches, Bank.of([learner.merge(one, 0, n) for one, n in fitted]))
+            return cls(branches, data.hierarchy, features, Bank.of([learner.merge(one, 0, n) for one, n in fitted]))
 
     def score(self, texts: pa.Array) -> Candidates:
-        x, multi_label = self.features.vectorise(texts), self.branches.multi_label
-        width = MULTI_LABEL_BEAM_WIDTH if multi_label else BEAM_WIDTH
-        beam = Beam(self.branches, width=width, slack=BEAM_SLACK, margins=True)
-        found = beam.search(len(texts), lambda *pairs: self.parents.score(x, *pairs))
-        evidence = _weakest_margins(self.hierarchy, found) if multi_label else found.path_scores
-        return Candidates(
-            np.searchsorted(found.rows, np.arange(len(texts) + 1)), found.nodes, evidence[:, None], x.known
-        )
+        x = self.features.vectorise(texts)
+        offsets, found = self.search(len(texts), lambda *pairs: self.parents.score(x, *pairs), margins=True)
+        evidence = _weakest_margins(self.hierarchy, found) if self.branches.multi_label else found.path_scores
+        return Candidates(offsets, found.nodes, evidence[:, None], x.known)
 
     def contents(self) -> ModelContents:
         arrays = named_arrays("branches", self.branches) | named_arrays("parents", self.parents)
@@ -94,7 +89,7 @@ class HrSvm(Scorer):
     def restore(cls, contents: ModelContents, hierarchy: Hierarchy) -> Self:
         features = TfIdf(unpack_words(contents.arrays["words"]), contents.arrays["idf"], contents.description["split"])
         branches = Branches(**contents.under("branches"), multi_label=contents.description["multi_label"])
-        return cls(hierarchy, features, branches, Bank(**contents.under("parents")))
+        return cls(branches, hierarchy, features, Bank(**contents.under("parents")))
 
 
 @dataclass(frozen=True)

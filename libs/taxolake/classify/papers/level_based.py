@@ -1,7 +1,6 @@
 """`level-fc`, `level-mlp`, `hmc-lmlp`, `shl` and `spl`: one network with an output for every category."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -17,15 +16,13 @@ from taxolake.classify.method import Candidates, Scorer
 from taxolake.classify.papers import level_networks
 from taxolake.classify.papers.batches import strata
 from taxolake.classify.papers.network_tasks import train_networks
-from taxolake.classify.papers.stored import prefixed, without_caches
 from taxolake.classify.papers.training_loop import (
-    VECTORS,
     Examples,
     Lesson,
-    Weights,
     choose_device,
     load_network,
     standardised,
+    without_caches,
 )
 from taxolake.classify.training_set import TrainingSet
 from taxolake.hierarchy.hierarchy import Hierarchy
@@ -45,7 +42,7 @@ VALUES_AT_ONCE = 2**20
 
 @dataclass(frozen=True)
 class LevelBased(Scorer):
-    head: ClassVar[Callable[[int, Sequence[int], LevelSettings], nn.Module]]
+    head: ClassVar[type[nn.Module]]
 
     hierarchy: Hierarchy
     multi_label: bool
@@ -56,7 +53,8 @@ class LevelBased(Scorer):
     words: pa.Array
     """The stems that have a vector."""
     vectors: np.ndarray
-    weights: Weights
+    weights: np.ndarray
+    at_least: int = 0
 
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
@@ -69,15 +67,15 @@ class LevelBased(Scorer):
             with lake.step("Training word vectors"):
                 vectors = train_word_vectors(lake, data.rows.select("text"), settings.stem_vectors, stems)
         shape = data.hierarchy, data.multi_label, data.own_rows, settings.level, length
-        blank = cls(*shape, stems, vectors.words, standardised(vectors.vectors), {})
+        blank = cls(*shape, stems, vectors.words, standardised(vectors.vectors), np.empty(0))
         with lake.step("Training the network"):
-            [weights] = train_networks(data, [_LevelLesson(settings.level, data.rows_under[-1], blank.vectors, blank)])
-        return replace(blank, vectors=weights.pop(VECTORS, blank.vectors), weights=weights)
+            [learnt] = train_networks(data, [_LevelLesson(settings.level, data.rows_under[-1], blank.vectors, blank)])
+        return replace(blank, vectors=learnt.vectors if len(learnt.vectors) else blank.vectors, weights=learnt.weights)
 
     def score(self, texts: pa.Array) -> Candidates:
         words = WordIds.look_up(self.stems(texts), self.words)
         choices = self.nodes if self.multi_label else np.flatnonzero(self.own_rows)
-        listed = min(len(choices), NODES_LISTED if self.multi_label else OUTCOMES_LISTED)
+        listed = min(len(choices), NODES_LISTED if self.multi_label else max(OUTCOMES_LISTED, self.at_least))
         nodes, evidence = np.empty((len(words), listed), np.int64), np.empty((len(words), listed), np.float32)
         step = max(1, VALUES_AT_ONCE // max(len(self.nodes), self.length * self.settings.filters))
         for start in range(0, len(words), step):
@@ -90,11 +88,14 @@ class LevelBased(Scorer):
             nodes[rows], evidence[rows] = choices[best.indices.numpy()], best.values.numpy()
         return Candidates(np.arange(len(words) + 1) * listed, nodes.ravel(), evidence.reshape(-1, 1), words.known)
 
+    def widened(self, candidates: int) -> Self:
+        return replace(self, at_least=candidates)
+
     def contents(self) -> ModelContents:
         description = {"multi_label": self.multi_label, "settings": self.settings.model_dump(), "length": self.length}
         texts = {"words": self.words, "seen": self.stems.words, "stems": self.stems.stems}
-        arrays = {name: pack_words(words) for name, words in texts.items()} | prefixed("network", self.weights)
-        arrays |= {"own_rows": self.own_rows, VECTORS: self.vectors}
+        arrays = {name: pack_words(words) for name, words in texts.items()}
+        arrays |= {"own_rows": self.own_rows, "vectors": self.vectors, "weights": self.weights}
         return ModelContents(description | {"stemmer": self.stems.stemmer}, arrays)
 
     @classmethod
@@ -102,7 +103,7 @@ class LevelBased(Scorer):
         about, arrays = contents.description, contents.arrays
         shape = hierarchy, about["multi_label"], arrays["own_rows"], LevelSettings(**about["settings"]), about["length"]
         stems = Stems(about["stemmer"], unpack_words(arrays["seen"]), unpack_words(arrays["stems"]))
-        return cls(*shape, stems, unpack_words(arrays["words"]), arrays[VECTORS], contents.under("network"))
+        return cls(*shape, stems, unpack_words(arrays["words"]), arrays["vectors"], arrays["weights"])
 
     @cached_property
     def nodes(self) -> np.ndarray:
@@ -111,7 +112,7 @@ class LevelBased(Scorer):
 
     def untrained(self) -> nn.Sequential:
         sizes = np.bincount(self.hierarchy.levels[self.nodes])[1:].tolist()
-        head = type(self).head(self.settings.filters * len(self.settings.windows), sizes, self.settings)
+        head = self.head(self.settings.filters * len(self.settings.windows), sizes, self.settings)
         return nn.Sequential(level_networks.TextCnn(self.vectors.shape[1], self.settings), head)
 
     def embed(self, vectors: torch.Tensor, words: WordIds) -> torch.Tensor:
@@ -121,7 +122,7 @@ class LevelBased(Scorer):
         found = nn.functional.embedding(ids[present], vectors, sparse=True)
         return vectors.new_zeros(*ids.shape, vectors.shape[1]).index_put((present,), found)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         return without_caches(self)
 
     @cached_property

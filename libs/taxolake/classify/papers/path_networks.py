@@ -3,9 +3,9 @@
 The first step is the case of one parent, the root.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +14,8 @@ from scipy import sparse
 from torch import nn
 
 from taxolake.classify.branches import Branches, choice_marks
-from taxolake.classify.papers.stored import without_caches
 from taxolake.classify.papers.title_networks import fully_connected, resnet_50
-from taxolake.classify.papers.training_loop import Examples, Lesson, Weights, choose_device, load_network
+from taxolake.classify.papers.training_loop import Examples, Lesson, choose_device, load_network
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.hierarchy.path_code import PathCode
 from taxolake.settings.methods import Split, TwoStepSettings
@@ -40,7 +39,7 @@ class PathNetwork:
     kind: Kind
     settings: TwoStepSettings
     dimension: int
-    weights: Weights
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
     def untrained(self) -> nn.Module:
         settings, outputs = self.settings, len(self.code)
@@ -53,9 +52,6 @@ class PathNetwork:
         """Title vectors by slots."""
         parts = torch.as_tensor(titles, device=choose_device(self.settings)).split(ROWS_AT_ONCE)
         return torch.cat([self._module(part) for part in parts]).cpu().numpy()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return without_caches(self)
 
     @cached_property
     def _module(self) -> nn.Module:
@@ -76,7 +72,7 @@ def plan_networks(
             code = PathCode.of(depths[parents], sizes[parents])
             hard = resnet and len(code) >= settings.hard_tree_slots
             kind: Kind = "first step" if top == hierarchy.root else "hard" if hard else "simple"
-            networks.append(PathNetwork(top, np.array(parents), code, kind, settings, dimension, {}))
+            networks.append(PathNetwork(top, np.array(parents), code, kind, settings, dimension))
     return networks
 
 

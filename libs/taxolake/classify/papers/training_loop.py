@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +20,13 @@ from taxolake.text.word_ids import WordIds
 ROWS_TO_SEE, MIN_EPOCHS, MAX_EPOCHS, MIN_STEPS = 1_500_000, 2, 12, 60
 WARM_UP = 0.1
 VECTOR_RATE_FACTOR = 10  # a word's vector is stepped only in the few batches that have the word
-VECTORS = "vectors"
 
-Weights = dict[str, np.ndarray]
+
+class Learnt(NamedTuple):
+    weights: np.ndarray
+    """The network's whole state, end to end. Every shipped array holds a file open, and ResNet-50 would have 320."""
+    vectors: np.ndarray
+    """The tuned word vectors; empty if they were not tuned."""
 
 
 class Examples(NamedTuple):
@@ -66,12 +70,12 @@ class Lesson(ABC):
         """The mean over a batch."""
 
 
-def learn(lesson: Lesson, pieces: Callable[[], Iterable[Examples]], seed: int) -> Weights:
-    """Each call of `pieces` gives all the examples once. Tuned word vectors come back under the name `vectors`."""
+def learn(lesson: Lesson, pieces: Callable[[], Iterable[Examples]], seed: int) -> Learnt:
+    """Each call of `pieces` gives all the examples once."""
     settings, device = lesson.settings, choose_device(lesson.settings)
     torch.manual_seed(seed)
     counts = [(len(examples.words), examples.targets.sum(axis=0)) for examples in pieces()]
-    rows, positives = (sum(count) for count in zip(*counts, strict=True))
+    rows, positives = sum(size for size, _ in counts), np.sum([marked for _, marked in counts], axis=0)
     random = np.random.default_rng(seed)
     network = lesson.start(lesson.network(), (positives + 0.5) / (rows + 1)).to(device).train()
     vectors = torch.as_tensor(lesson.vectors, device=device)
@@ -91,11 +95,11 @@ def learn(lesson: Lesson, pieces: Callable[[], Iterable[Examples]], seed: int) -
                     optimizer.param_groups[0]["lr"] = rate * (_annealed(done) if settings.anneal else 1)
                     optimizer.step()
                     optimizer.zero_grad()
-    state = network.state_dict() | ({VECTORS: vectors} if tuned else {})
-    weights = {name: value.detach().cpu().numpy() for name, value in state.items()}
-    if not all(np.isfinite(value).all() for value in weights.values()):
+    state = torch.cat([value.flatten().float() for value in network.state_dict().values()])
+    learnt = Learnt(state.cpu().numpy(), vectors[: len(vectors) * tuned].detach().cpu().numpy())
+    if not all(np.isfinite(values).all() for values in learnt):
         raise TaxolakeError("The network's weights grew without bound. Lower its learning_rate setting.")
-    return weights
+    return learnt
 
 
 def count_epochs(lesson: Lesson, rows: int) -> int:
@@ -108,10 +112,19 @@ def choose_device(settings: NetworkSettings) -> torch.device:
     return torch.device("cuda" if settings.device == "auto" and torch.cuda.is_available() else "cpu")
 
 
-def load_network(network: nn.Module, weights: Mapping[str, np.ndarray], settings: NetworkSettings) -> nn.Module:
+def load_network(network: nn.Module, weights: np.ndarray, settings: NetworkSettings) -> nn.Module:
     """Ready to score. On a CPU it reads the arrays where they lie."""
-    network.load_state_dict({name: torch.as_tensor(value) for name, value in weights.items()}, assign=True)
+    state = network.state_dict()
+    parts = torch.as_tensor(weights).split([value.numel() for value in state.values()])
+    loaded = {name: part.view_as(old).to(old.dtype) for (name, old), part in zip(state.items(), parts, strict=True)}
+    state.update(loaded)
+    network.load_state_dict(state, assign=True)
     return network.requires_grad_(False).to(choose_device(settings)).eval()
+
+
+def without_caches(model: Any) -> dict[str, Any]:
+    """A dataclass's `__getstate__` that leaves out cached properties, such as modules that live on a GPU."""
+    return {field.name: getattr(model, field.name) for field in fields(model)}
 
 
 def standardised(vectors: np.ndarray) -> np.ndarray:

@@ -5,22 +5,22 @@ They differ in the level down to which networks decide. Forests decide below it.
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import ClassVar, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from taxolake.classify.beam import Beam, ScoreNodes
+from taxolake.classify.beam import ScoreNodes
 from taxolake.classify.branches import Branches
-from taxolake.classify.method import Candidates, Scorer
+from taxolake.classify.method import Candidates
 from taxolake.classify.papers.forests import Forests
 from taxolake.classify.papers.network_tasks import train_networks
 from taxolake.classify.papers.parent_forests import fit_forests
 from taxolake.classify.papers.path_networks import PathLesson, PathNetwork, Reader, plan_networks
-from taxolake.classify.papers.stored import prefixed
-from taxolake.classify.papers.training_loop import VECTORS, standardised
+from taxolake.classify.papers.top_down import TopDown
+from taxolake.classify.papers.training_loop import standardised, without_caches
 from taxolake.classify.training_set import TrainingSet
 from taxolake.hierarchy.hierarchy import MAX_DEPTH, Hierarchy
 from taxolake.lake.model_contents import ModelContents, named_arrays
@@ -33,21 +33,22 @@ from taxolake.text.tokens import tokenise
 from taxolake.text.word2vec import WordVectors, train_word_vectors
 from taxolake.text.word_ids import WordIds, pack_words, unpack_words
 
-BEAM_WIDTH, MULTI_LABEL_BEAM_WIDTH, BEAM_SLACK = 10, 20, 7.0
 UNSEEN_VOTES = 0.005
 """The share of votes that is spread over all choices, so that none has a probability of 0."""
 
 
 @dataclass(frozen=True)
-class TwoStep(Scorer):
+class TwoStep(TopDown):
     uses_resnet: ClassVar[bool] = False
 
+    hierarchy: Hierarchy
     settings: TwoStepSettings
     vector_split: Split
     bag_split: Split
-    branches: Branches
     vectors: WordVectors
-    networks: list[PathNetwork]
+    weights: np.ndarray
+    """Of all the networks, one after another."""
+    weight_ends: np.ndarray
     vocabulary: pa.Array
     forests: Forests
     """One for each deciding parent that has no network."""
@@ -63,8 +64,8 @@ class TwoStep(Scorer):
         networks = cls._plan(data.hierarchy, branches, settings.two_step, settings.word2vec.dimension)
         vectors = WordVectors(pa.array([], TEXT), np.zeros((0, settings.word2vec.dimension), np.float32))
         vocabulary, forests = pa.array([], TEXT), Forests.join([])
-        if networks:
-            vectors, networks = _fit_networks(data, branches, networks)
+        vectors, weights = _fit_networks(data, branches, networks) if networks else (vectors, [])
+        joined = np.concatenate([np.empty(0, np.float32), *weights]), np.cumsum([0, *map(len, weights)])
         if len(parents := _forest_parents(branches, networks)):
             with lake.step("Growing forests"):
                 stored = current_vocabulary(lake, data.dataset)
@@ -72,20 +73,16 @@ class TwoStep(Scorer):
                 vocabulary = words["word"].combine_chunks()
                 forests = fit_forests(data, branches, parents, vocabulary)
         splits = settings.word2vec.split, settings.bag_of_words.split
-        return cls(settings.two_step, *splits, branches, vectors, networks, vocabulary, forests)
+        return cls(branches, data.hierarchy, settings.two_step, *splits, vectors, *joined, vocabulary, forests)
 
     def score(self, texts: pa.Array) -> Candidates:
-        multi_label = self.branches.multi_label
-        width = MULTI_LABEL_BEAM_WIDTH if multi_label else BEAM_WIDTH
-        beam = Beam(self.branches, width=width, slack=BEAM_SLACK, margins=False)
         tokens = {split: tokenise(texts, split) for split in {self.vector_split, self.bag_split}}
         titles = WordIds.look_up(tokens[self.vector_split], self.vectors.words)
         bags = WordIds.look_up(tokens[self.bag_split], self.vocabulary)
-        found = beam.search(len(texts), self._node_scorer(titles, bags))
+        offsets, found = self.search(len(texts), self._node_scorer(titles, bags), margins=False)
         evidence = found.path_scores
-        if multi_label:
+        if self.branches.multi_label:
             evidence = special.logit(np.exp(np.minimum(evidence, -1e-6, dtype=np.float64))).astype(np.float32)
-        offsets = np.searchsorted(found.rows, np.arange(len(texts) + 1))
         return Candidates(offsets, found.nodes, evidence[:, None], np.maximum(titles.known, bags.known))
 
     def contents(self) -> ModelContents:
@@ -96,13 +93,13 @@ class TwoStep(Scorer):
         }
         arrays = {
             "words": pack_words(self.vectors.words),
-            VECTORS: self.vectors.vectors,
+            "vectors": self.vectors.vectors,
+            "weights": self.weights,
+            "weight_ends": self.weight_ends,
             "vocabulary": pack_words(self.vocabulary),
             **named_arrays("branches", self.branches),
             **named_arrays("forests", self.forests),
         }
-        for number, network in enumerate(self.networks):
-            arrays |= prefixed(f"network-{number}", network.weights)
         return ModelContents(description, arrays)
 
     @classmethod
@@ -110,13 +107,19 @@ class TwoStep(Scorer):
         about, arrays = contents.description, contents.arrays
         settings, (vector_split, bag_split) = TwoStepSettings(**about["settings"]), about["splits"]
         branches = Branches(**contents.under("branches"), multi_label=about["multi_label"])
-        vectors = WordVectors(unpack_words(arrays["words"]), arrays[VECTORS])
-        networks = [
-            replace(network, weights=contents.under(f"network-{number}"))
-            for number, network in enumerate(cls._plan(hierarchy, branches, settings, vectors.vectors.shape[1]))
-        ]
-        second_step = unpack_words(arrays["vocabulary"]), Forests(**contents.under("forests"))
-        return cls(settings, vector_split, bag_split, branches, vectors, networks, *second_step)
+        vectors = WordVectors(unpack_words(arrays["words"]), arrays["vectors"])
+        networks = vectors, arrays["weights"], arrays["weight_ends"]
+        forests = unpack_words(arrays["vocabulary"]), Forests(**contents.under("forests"))
+        return cls(branches, hierarchy, settings, vector_split, bag_split, *networks, *forests)
+
+    @cached_property
+    def networks(self) -> list[PathNetwork]:
+        planned = self._plan(self.hierarchy, self.branches, self.settings, self.vectors.vectors.shape[1])
+        weights = np.split(self.weights, self.weight_ends)[1:-1]
+        return [replace(network, weights=own) for network, own in zip(planned, weights, strict=True)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return without_caches(self)
 
     @classmethod
     def _plan(cls, hierarchy: Hierarchy, branches: Branches, settings: TwoStepSettings, size: int) -> list[PathNetwork]:
@@ -126,7 +129,8 @@ class TwoStep(Scorer):
         titles = title_words.counts(len(self.vectors.words)) @ self.vectors.vectors
         bags = bag_words.counts(len(self.vocabulary))
         deciding, multi_label = self.branches.deciding, self.branches.multi_label
-        forest_parents, readers = _forest_parents(self.branches, self.networks), {}
+        forest_parents = _forest_parents(self.branches, self.networks)
+        readers: dict[int, Reader] = {}
         for network in self.networks:
             readers |= dict.fromkeys(network.parents, Reader(network, titles))
 
@@ -173,7 +177,7 @@ def _forest_parents(branches: Branches, networks: list[PathNetwork]) -> np.ndarr
 
 def _fit_networks(
     data: TrainingSet, branches: Branches, networks: list[PathNetwork]
-) -> tuple[WordVectors, list[PathNetwork]]:
+) -> tuple[WordVectors, list[np.ndarray]]:
     """The first network goes alone, since the others read the word vectors as it has tuned them."""
     lake, settings = data.lake, data.lake.settings
     if not (vectors := current_vectors(lake, WORD_VECTORS, data.dataset)):
@@ -189,7 +193,7 @@ def _fit_networks(
                 for network in chosen
             ]
             with lake.step(f"Training the {step} step"):
-                for network, weights in zip(chosen, train_networks(data, lessons), strict=True):
-                    values = weights.pop(VECTORS, values)
-                    trained.append(replace(network, weights=weights))
+                for learnt in train_networks(data, lessons):
+                    values = learnt.vectors if len(learnt.vectors) else values
+                    trained.append(learnt.weights)
     return WordVectors(vectors.words, values), trained
