@@ -9,8 +9,10 @@ import random
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -91,31 +93,50 @@ class DeltaLog:
         values = tuple((key.name, keys[key.name]) for key in self.table.keys)
         return DataFile(entry.path.removeprefix(f"{self.folder.path}/"), entry.size, rows, values)
 
-    def commit(self, keys: Mapping[str, Any], added: list[DataFile], choose_removed: Removal) -> None:
-        """Add files and remove those that `choose_removed` picks from the live files under `keys`, as one version."""
+    def removed_since(self, moment: datetime) -> set[str]:
+        """The paths that commits removed at or after `moment`: versions of that time still need them."""
+        log, paths = self.folder / "_delta_log", set()
+        for entry in log.list(".json"):
+            if entry.mtime >= moment:
+                with log.open(entry.base_name) as file:
+                    actions = map(json.loads, file.read().splitlines())
+                paths |= {unquote(action["remove"]["path"]) for action in actions if action.get("remove")}
+        return paths
+
+    def commit(
+        self, keys: Mapping[str, Any], added: list[DataFile], choose_removed: Removal, *, new_rows: bool = True
+    ) -> None:
+        """Add files and remove those that `choose_removed` picks from the live files under `keys`, as one version.
+
+        Without `new_rows` the same rows only change files, and streaming readers skip the version.
+        """
+        new: set[DataFile] = set()
         for attempt in range(COMMIT_ATTEMPTS):
             snapshot = self.create()
             live = self._files(snapshot, keys)
-            now = int(time.time() * 1000)
+            if new and new <= set(live):  # the last attempt did land, and only the store's answer was lost
+                return
             # A resumed job may publish files that are live already: those stay as they are.
+            new, now = set(added) - set(live), int(time.time() * 1000)
             actions: list[AddAction | RemoveAction] = [
-                AddAction(file.path, file.size, _as_text(file), now, True, json.dumps({"numRecords": file.rows}))
-                for file in set(added) - set(live)
+                AddAction(file.path, file.size, _as_text(file), now, new_rows, json.dumps({"numRecords": file.rows}))
+                for file in new
             ]
             actions += [
-                RemoveAction(file.path, True, now, size=file.size, partition_values=_as_text(file))
+                RemoveAction(file.path, new_rows, now, size=file.size, partition_values=_as_text(file))
                 for file in set(choose_removed(live)) - set(added)
             ]
             if not actions:
                 return
             try:
-                return snapshot.create_write_transaction(
+                snapshot.create_write_transaction(
                     actions,
                     "append",
                     snapshot.schema(),
                     [key.name for key in self.table.keys],
                     commit_properties=CommitProperties(max_commit_retries=0),
                 )
+                return
             except CommitFailedError:
                 time.sleep(random.uniform(0, 0.02 * (attempt + 1)))
         raise TaxolakeError(f"Too many jobs are writing to the table {self.table.name} at once. Run the job again.")

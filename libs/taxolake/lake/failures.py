@@ -23,8 +23,10 @@ def _explain(error: Exception) -> str:
     text = str(error).strip()
     if ours := re.search(r"^taxolake\.[\w.]+Error: (.*)", text, re.MULTILINE):  # raised inside a task
         return ours[1]
-    if "No space left on device" in text:
+    if re.search("No space left on device|Disk quota exceeded", text):
         return "The disk is full. Nothing was half written: free some space and run the job again."
+    if re.search(r"No module named 'taxolake'|Cannot run program \S*python", text):
+        return "The executors have no Python with taxolake. Give them the packed environment: see docs/cluster.md."
     if "OutOfMemoryError" in text:
         return "Spark ran out of memory. Raise spark.driver_memory_mb, or the executors' memory on a cluster."
     if isinstance(error, OSError | DeltaError):

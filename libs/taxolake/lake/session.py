@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from pyspark.sql import SparkSession
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake import jars
+from taxolake.lake.folder import Folder
 from taxolake.settings.runtime import SparkSettings
 
 # Each applies only where the user or the cluster has not set it.
@@ -26,6 +28,9 @@ DEFAULTS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.ui.showConsoleProgress": "false",
+    "spark.databricks.delta.snapshotPartitions": "1",
+    # Jobs plan their tasks by the cores that they see. A standalone cluster would otherwise start with none.
+    "spark.scheduler.minRegisteredResourcesRatio": "0.8",
 }
 
 
@@ -44,15 +49,19 @@ def submitted_properties() -> dict[str, str]:
     return dict(SparkConf().getAll())
 
 
-def start_spark(settings: SparkSettings) -> SparkSession:
-    """The process's one session: the running one if there is one, else a new one."""
+def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSession:
+    """The process's one session: the running one if there is one, else a new one, with Hive's `metastore` if asked."""
     if SparkContext._active_spark_context:
         return SparkSession.builder.getOrCreate()
     chosen = {key: str(value) for key, value in settings.properties.items()} | submitted_properties()
     if not is_submitted():
         _require_java()
         chosen = _launch_properties(settings) | chosen
-    if chosen["spark.master"].startswith("local"):
+    if metastore:
+        chosen.setdefault("spark.sql.catalogImplementation", "hive")
+    if "spark.pyspark.python" in chosen:  # only spark-submit reads the property
+        os.environ["PYSPARK_PYTHON"] = chosen["spark.pyspark.python"]
+    if _is_local(chosen["spark.master"]):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         chosen = _local_properties(chosen["spark.master"]) | chosen
@@ -73,6 +82,27 @@ def load_library(context: SparkContext, library: jars.Library, settings: SparkSe
         for jar in jars.fetch(library, settings):
             loader.addURL(jvm.java.io.File(str(jar)).toURI().toURL())
             context._jsc.addJar(jar.as_uri())
+
+
+def require_shared(session: SparkSession, scratch: Folder) -> None:
+    """Refuse a folder that only the driver sees: executors would write rows to their own disks, and lose them."""
+    if scratch.scheme != "file" or _is_local(session.sparkContext.master):
+        return
+    probe, tasks = scratch / uuid.uuid4().hex, session.sparkContext.defaultParallelism
+    probe.filesystem.create_dir(probe.path)
+    try:
+        seen = session.sparkContext.parallelize([probe.path] * tasks, tasks).map(os.path.isdir).collect()
+    finally:
+        probe.delete()
+    if not all(seen):
+        raise TaxolakeError(
+            f"The cluster's executors can't see the warehouse {scratch.parent.path}. "
+            "Give --warehouse an s3a:// URI, or a folder that every machine mounts at the same path."
+        )
+
+
+def _is_local(master: str) -> bool:
+    return bool(re.match(r"local(\[|$)", master))
 
 
 def _require_java() -> None:
@@ -115,5 +145,4 @@ def _local_properties(master: str) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.sql.shuffle.partitions": str(2 * cores),
-        "spark.databricks.delta.snapshotPartitions": "1",
     }

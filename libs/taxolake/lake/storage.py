@@ -38,10 +38,17 @@ def locate(place: str | os.PathLike[str], spark_properties: dict[str, str]) -> L
         for name, variable in _S3_NAMES.items()
         if (value := spark_properties.get(f"spark.hadoop.{name}") or os.environ.get(variable))
     }
-    hadoop = {name: aws[variable] for name, variable in _S3_NAMES.items() if variable in aws}
+    if region := os.environ.get("AWS_DEFAULT_REGION"):
+        aws.setdefault("AWS_REGION", region)
+    hadoop, delta = {}, {"conditional_put": "etag"}  # what makes several drivers safe
     if endpoint := aws.get("AWS_ENDPOINT_URL"):
+        if "://" not in endpoint:  # Hadoop takes a bare host name
+            plain = spark_properties.get("spark.hadoop.fs.s3a.connection.ssl.enabled", "").lower() == "false"
+            endpoint = aws["AWS_ENDPOINT_URL"] = f"{'http' if plain else 'https'}://{endpoint}"
+        aws.setdefault("AWS_REGION", "us-east-1")
         hadoop["fs.s3a.path.style.access"] = "true"
-        aws["AWS_ALLOW_HTTP"] = str(endpoint.startswith("http://")).lower()
+        delta["AWS_ALLOW_HTTP"] = str(endpoint.startswith("http://")).lower()
+    hadoop |= {name: aws[variable] for name, variable in _S3_NAMES.items() if variable in aws}
     filesystem = fs.S3FileSystem(
         endpoint_override=endpoint,
         region=aws.get("AWS_REGION"),
@@ -49,4 +56,4 @@ def locate(place: str | os.PathLike[str], spark_properties: dict[str, str]) -> L
         secret_key=aws.get("AWS_SECRET_ACCESS_KEY"),
         session_token=aws.get("AWS_SESSION_TOKEN"),
     )
-    return Location(Folder(filesystem, path.rstrip("/"), "s3a"), aws, hadoop)
+    return Location(Folder(filesystem, path.rstrip("/"), "s3a"), aws | delta, hadoop)

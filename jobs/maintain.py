@@ -1,0 +1,5 @@
+"""`taxolake maintain`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("maintain")

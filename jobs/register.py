@@ -1,0 +1,5 @@
+"""`taxolake register`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("register")

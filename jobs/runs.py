@@ -1,0 +1,5 @@
+"""`taxolake runs`, for spark-submit."""
+
+from taxolake.cli import main
+
+main("runs")
