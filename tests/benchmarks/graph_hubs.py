@@ -100,18 +100,24 @@ def compare_features(warehouse, run, matrix, places, sample):
     report(tool="traversal", sample=len(sample), per_second=round(theirs, 1), ratio=round(ours / theirs, 1), equal=True)
 
 
-def main(size, parts, folder):
-    random, warehouse, (hyponyms, hypernyms) = np.random.default_rng(1), folder / "lake", hub_graph(size)
+def build_from(folder, hyponyms, hypernyms, matrix):
     write_pairs(folder / "pairs", hyponyms, hypernyms)
     report(edges=len(hyponyms), largest_hub=int(np.bincount(hypernyms).max()))
-    ingest = taxolake(warehouse, "ingest", "isa", folder / "pairs", "--name", "g", "--format", "pairs")
+    ingest = taxolake(folder / "lake", "ingest", "isa", folder / "pairs", "--name", "g", "--format", "pairs")
     report(tool="ingest isa", seconds=ingest.seconds, peak_gb=ingest.peak_gb)
-    build = taxolake(warehouse, "graph", "build", "g")
+    build = taxolake(folder / "lake", "graph", "build", "g")
     report(tool="graph build", seconds=build.seconds, peak_gb=build.peak_gb, **build.result)
-    places = random.permutation(size).astype(np.int32)  # real ids are in no order of degree
-    matrix = edge_matrix(places[hyponyms], places[hypernyms], size)
     sizes = np.bincount(connected_components(matrix, directed=False)[1])
     assert ((sizes > 1).sum(), sizes.max()) == (build.result["components"], build.result["largest_component"])
+    return build
+
+
+def main(size, parts, folder):
+    random, warehouse, (hyponyms, hypernyms) = np.random.default_rng(1), folder / "lake", hub_graph(size)
+    places = random.permutation(size).astype(np.int32)  # real ids are in no order of degree
+    matrix = edge_matrix(places[hyponyms], places[hypernyms], size)
+    if "components" in parts or not warehouse.exists():
+        build = build_from(folder, hyponyms, hypernyms, matrix)
     if "components" in parts:
         links = pa.table({"src": places[hyponyms].astype(np.int64), "dst": places[hypernyms].astype(np.int64)})
         pq.write_table(links, folder / "links.parquet")
@@ -142,10 +148,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("terms", nargs="?", type=float, default=3.3e6)
     parser.add_argument("parts", nargs="*", default=["components", "features"])
+    parser.add_argument("--keep", type=Path, help="work in this folder, and reuse its graph in later runs")
     parser.add_argument("--peer", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.peer:
         graphframes_peer(*options.peer)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            main(int(options.terms), options.parts, Path(scratch))
+            main(int(options.terms), options.parts, options.keep or Path(scratch))

@@ -57,38 +57,40 @@ def duckdb_graph(tuples):
     ).fetchall()[0]
 
 
-def main(size, with_peers):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shards = max(8, round(size / 4e6))
-        tuples = write_dump(folder / "dump", size, shards=shards, compress=not with_peers)
-        report(
-            tuples=tuples,
-            shards=shards,
-            gb=round(sum(path.stat().st_size for path in (folder / "dump").iterdir()) / 1e9, 1),
-        )
-        ingest = taxolake(folder / "lake", "ingest", "isa", folder / "dump", "--name", "g", "--format", "webisadb")
-        assert ingest.result["tuples"] == tuples
-        report(
-            tool="ingest isa", seconds=ingest.seconds, peak_gb=ingest.peak_gb, per_second=round(tuples / ingest.seconds)
-        )
-        for peer in ("spark", "duckdb") * with_peers:
-            run = measure(sys.executable, "-m", __spec__.name, "--peer", peer, folder / "dump", folder / peer)
-            report(tool=peer, seconds=run.seconds, peak_gb=run.peak_gb, per_second=round(tuples / run.seconds))
-        build = taxolake(folder / "lake", "graph", "build", "g")
-        report(tool="graph build", seconds=build.seconds, peak_gb=build.peak_gb, **build.result)
-        if with_peers:
-            assert duckdb_graph(folder / "duckdb") == (build.result["edges"], build.result["nodes"])
-            report(same_edges_and_nodes_as_duckdb=True)
+def prepared_dump(folder, size, compress):
+    """The number of tuples in folder/dump, which is written unless an earlier run left it."""
+    count = folder / "tuples.txt"
+    if not count.exists():
+        count.write_text(str(write_dump(folder / "dump", size, shards=max(8, round(size / 4e6)), compress=compress)))
+    sizes = [path.stat().st_size for path in (folder / "dump").iterdir()]
+    report(tuples=int(count.read_text()), shards=len(sizes), gb=round(sum(sizes) / 1e9, 1))
+    return int(count.read_text())
+
+
+def main(size, with_peers, folder):
+    tuples = prepared_dump(folder, size, compress=not with_peers)
+    ingest = taxolake(folder / "lake", "ingest", "isa", folder / "dump", "--name", "g", "--format", "webisadb")
+    assert (ingest.result["tuples"], ingest.result["resumed_shards"]) == (tuples, 0)
+    report(tool="ingest isa", seconds=ingest.seconds, peak_gb=ingest.peak_gb, per_second=round(tuples / ingest.seconds))
+    for peer in ("spark", "duckdb") * with_peers:
+        run = measure(sys.executable, "-m", __spec__.name, "--peer", peer, folder / "dump", folder / peer)
+        report(tool=peer, seconds=run.seconds, peak_gb=run.peak_gb, per_second=round(tuples / run.seconds))
+    build = taxolake(folder / "lake", "graph", "build", "g")
+    report(tool="graph build", seconds=build.seconds, peak_gb=build.peak_gb, **build.result)
+    if with_peers:
+        assert duckdb_graph(folder / "duckdb") == (build.result["edges"], build.result["nodes"])
+        report(same_edges_and_nodes_as_duckdb=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("tuples", nargs="?", type=float, default=40e6)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--keep", type=Path, help="work in this folder, and reuse a dump that is there")
     parser.add_argument("--peer", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.peer:
         {"spark": spark_peer, "duckdb": duckdb_peer}[options.peer[0]](*options.peer[1:])
     else:
-        main(options.tuples, not options.no_peers)
+        with tempfile.TemporaryDirectory() as scratch:
+            main(options.tuples, not options.no_peers, options.keep or Path(scratch))

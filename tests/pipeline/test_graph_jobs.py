@@ -44,12 +44,20 @@ def test_terms_statistics_and_features_match_igraph(in_one_partition):
     assert rows_of(lake, TERM_FEATURES) == expected_features(range(len(terms)))
 
 
+@pytest.mark.slow
 def test_seven_partitions_and_graphframes_give_the_same_tables(in_one_partition, new_lake, tmp_path):
     lake = new_lake({"graph.partitions": 7})
     built(lake, tmp_path, PAIRS[::-1])
     assert graph_features(lake, "g")["shards"] == 7
     for table in (GRAPHS, EDGES, TERMS, TERM_FEATURES):
         assert rows_of(lake, table) == rows_of(in_one_partition[0], table)
+
+
+def test_graphframes_joins_the_pieces_of_several_tasks(new_lake, tmp_path):
+    lake = new_lake({"graph.partitions": 3})
+    built(lake, tmp_path, [(f"{hub}{leaf}", hub) for hub in "ab" for leaf in range(20)] + [("c0", "c")])
+    assert all(component == term[0] for term, component, *_ in rows_of(lake, TERMS))
+    assert rows_of(lake, GRAPHS)[0][:4] == (44, 41, 3, 21)
 
 
 @pytest.mark.slow

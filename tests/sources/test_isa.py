@@ -127,11 +127,16 @@ def test_every_format_however_it_was_saved(format, content, frequency, patterns,
     assert read(save(content), format) == ([("café", "na", frequency, patterns)], {})
 
 
-def test_pairs_have_no_quoting_and_reject_what_does_not_fit():
+def test_pairs_keep_stray_quotes_and_reject_what_does_not_fit():
     content = '"big\tbox\t2\n12" pan\tpan\nalone\na\tb\t3\tx\na\tb\tmany\na\tb\t1.000\n\tb\t3\ncafé\tb\t1\n'
     tuples, rejected = read(content.encode("cp1252"), "pairs", "cp1252")
     assert tuples == [('"big', "box", 2, None), ('12" pan', "pan", None, None), ("café", "b", 1, None)]
     assert list(rejected) == [3, 4, 5, 6, 7]
+
+
+def test_pairs_as_a_spreadsheet_quotes_them():
+    tuples, _ = read(b'"12"" pan"\tpan\t1\n"cat"\t"animal"\t"2"\n"hamlet"\tplay\t3\n', "pairs")
+    assert [row[:3] for row in tuples] == [('"hamlet"', "play", 3), ('12" pan', "pan", 1), ("cat", "animal", 2)]
 
 
 SHARD = HEADER + b"".join(dump_row(f"term{number}", "b") for number in range(200))

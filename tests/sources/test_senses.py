@@ -33,7 +33,7 @@ def test_dbpedia(read):
 
 
 def test_a_plain_list_as_a_spreadsheet_saves_it(read):
-    content = b"\xef\xbb\xbfTerm\tSenses\r\n#1\t2\r\n\r\nHot_Dog\t1\t\r\n"
+    content = b'\xef\xbb\xbfTerm\tSenses\r\n#1\t2\r\n\r\n"Hot_Dog"\t"1"\t\r\n'
     assert read(content) == [("list", "#1", True), ("list", "hot dog", False)]
 
 
@@ -41,6 +41,7 @@ def test_a_plain_list_as_a_spreadsheet_saves_it(read):
     ("content", "message"),
     [
         (b"bank\t2\ncat\tmany\n", "senses, line 2"),
+        (b"bank\tn/a\ncat\t2\n", "senses, line 1"),
         (b"bank\t0\n", "1 or more senses"),
         (b"bank,2\n", "term<TAB>senses"),
         (b"run v 41 2 @ ~ 41 4 092\n", "no nouns"),

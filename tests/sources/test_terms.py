@@ -12,6 +12,7 @@ from taxolake.sources.terms import normalise_term, normalise_terms
         (" Hot_Dog\t stand ", "hot dog stand"),
         ("ÉCRAN\u00a0plat", "écran plat"),
         ("NaN", "nan"),
+        ("cafe\u0301", "café"),
         ("a\0b", "ab"),
         ("_", ""),
     ],

@@ -37,7 +37,7 @@ def add_features(graph: BuiltGraph, index: GraphIndex, nodes: np.ndarray) -> dic
     if not len(missing):
         return {"computed": 0, "shards": 0, "resumed_shards": 0}
     shards = plan_shards(index.adjacency, np.sort(missing), lake.settings.graph.partitions)
-    folder = target.stage((graph.statistics["digest"], [hashlib.sha256(shard).hexdigest() for shard in shards]))
+    folder = target.stage((graph.statistics["digest"], [hashlib.sha256(shard.data).hexdigest() for shard in shards]))
     finished = {entry.base_name for entry in folder.list(".parquet")}
     waiting = [shard for shard in range(len(shards)) if f"{shard}.parquet" not in finished]
     if waiting:

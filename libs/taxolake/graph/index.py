@@ -49,9 +49,9 @@ def _find(index: KeyIndex, keys: np.ndarray) -> np.ndarray:
     for place, key in enumerate(keys):
         for position in range(starts[place], stops[place]):
             found[place] = position if index.keys[uint64(position)] == key else found[place]
-    for place, position in enumerate(found):
-        if position >= 0:
-            found[place] = index.numbers[position]
+    for place in range(len(found)):
+        if found[place] >= 0:
+            found[place] = index.numbers[found[place]]
     return found
 
 

@@ -1,7 +1,7 @@
 """Looking up a few terms' edges. Each look-up is one filtered scan of the Parquet files, so it needs no Spark."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,7 @@ from taxolake.lake.tables.graph import EDGES, TERMS
 MAX_EDGES_READ = 20_000_000
 OTHER_END = {"hyponym": "hypernym", "hypernym": "hyponym"}
 
-Terms = Sequence[str] | pa.Array | pa.ChunkedArray
+Terms: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 Row = dict[str, Any]
 
 

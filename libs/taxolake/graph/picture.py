@@ -17,6 +17,7 @@ from taxolake.graph.contraction import contract
 from taxolake.graph.lookup import OTHER_END, edges_where, first_rows, without
 
 MAX_ANCHORS, MAX_OTHERS = 12, 24
+FIRST_GROUP_TURNS = 4  # so that many stray components do not crowd out the main one
 COLOURS = (
     "#0072b2",
     "#d55e00",
@@ -112,7 +113,8 @@ def _in_turns(terms: list[str], groups: list[int], most: int) -> list[str]:
     for term, group in zip(terms, groups, strict=True):
         if term not in turns and taken.get(group, 0) < most:
             taken[group] = taken.get(group, 0) + 1
-            turns[term] = taken[group], rank.setdefault(group, len(rank))
+            place = rank.setdefault(group, len(rank))
+            turns[term] = taken[group] / (1 if place else FIRST_GROUP_TURNS), place
     return sorted(sorted(turns, key=turns.__getitem__)[:most], key=lambda term: turns[term][::-1])
 
 

@@ -73,7 +73,11 @@ def write_sample(folder: Folder, seed: int = 0) -> list[str]:
         (word, *(centres[topics].mean(axis=0) + 0.3 * normal(DIMENSION)).round(3))
         for word, topics in sorted(topics_of.items())
     ]
-    files = {"pairs.tsv": ("\t", pairs), "senses.tsv": ("\t", senses), "vectors.txt": (" ", vectors)}
+    files: dict[str, tuple[str, list[Any]]] = {
+        "pairs.tsv": ("\t", pairs),
+        "senses.tsv": ("\t", senses),
+        "vectors.txt": (" ", vectors),
+    }
     for name, (separator, rows) in files.items():
         with folder.create(name) as file:
             file.write("".join(separator.join(map(str, row)) + "\n" for row in rows).encode())

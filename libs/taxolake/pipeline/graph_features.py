@@ -16,7 +16,7 @@ from taxolake.lake.table import TEXT
 from taxolake.lake.tables.graph import TERM_FEATURES, TERMS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.sources.isa_text import text_lines
-from taxolake.sources.terms import normalise_term
+from taxolake.sources.terms import normalise_term, unquoted
 
 MAX_UNKNOWN_SHOWN = 20
 
@@ -53,7 +53,7 @@ def graph_features(
 def _listed_terms(lake: Warehouse, terms: str | os.PathLike[str] | Iterable[str], encoding: str) -> pa.Array:
     if isinstance(terms, str | os.PathLike):
         lines = text_lines(lake.locate(terms).folder, os.fspath(terms), encoding)
-        terms = (line.lstrip().partition("\t")[0] for _, line in lines)
+        terms = (unquoted(line.lstrip()).partition("\t")[0] for _, line in lines)
     return pa.array(map(normalise_term, terms), TEXT).unique()
 
 

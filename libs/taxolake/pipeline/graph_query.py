@@ -12,6 +12,7 @@ from taxolake.graph.built import BuiltGraph, open_graph
 from taxolake.graph.picture import draw_neighbourhood
 from taxolake.lake.failures import plain_errors
 from taxolake.lake.run_log import Result
+from taxolake.lake.table import Table
 from taxolake.lake.tables.graph import POLYSEMY, TERM_FEATURES
 from taxolake.lake.warehouse import Warehouse
 from taxolake.sources.terms import normalise_term
@@ -43,7 +44,8 @@ def query_graph(
     if picture and not os.fspath(picture).lower().endswith(".svg"):
         raise TaxolakeError(f"The picture is SVG, so its name must end in .svg, unlike {os.fspath(picture)}.")
     found = lookup.find_term(graph, _spelled(term))
-    result, cycles = found | _surroundings(graph, found["term"], limit), []
+    result = found | _surroundings(graph, found["term"], limit)
+    cycles: list[list[str]] = []
     if ancestors:
         result["ancestor_count"], result["ancestors"], cycles = walks.ancestors(graph, found["term"], ancestors, limit)
     if path_to is not None:
@@ -76,13 +78,7 @@ def _spelled(term: str) -> str:
 def _surroundings(graph: BuiltGraph, term: str, limit: int) -> Result:
     up, down = lookup.edges_where(graph, hyponym=[term]), lookup.edges_where(graph, hypernym=[term])
     sibling_count, siblings = lookup.siblings(graph, term, up["hypernym"], limit)
-    features, score = (
-        next(
-            iter(graph.lake.slice(table, graph=graph.name).scan().head(1, filter=pc.field("term") == term).to_pylist()),
-            {},
-        )
-        for table in (TERM_FEATURES, POLYSEMY)
-    )
+    features, score = _row_of(graph, TERM_FEATURES, term), _row_of(graph, POLYSEMY, term)
     return features | {
         "polysemy_probability": score.get("probability"),
         "sibling_count": sibling_count,
@@ -90,3 +86,9 @@ def _surroundings(graph: BuiltGraph, term: str, limit: int) -> Result:
         "hyponyms": lookup.neighbours(down, "hyponym", limit),
         "siblings": siblings,
     }
+
+
+def _row_of(graph: BuiltGraph, table: Table, term: str) -> Result:
+    """Empty if the term has none."""
+    rows = graph.lake.slice(table, graph=graph.name).scan().head(1, filter=pc.field("term") == term).to_pylist()
+    return rows[0] if rows else {}

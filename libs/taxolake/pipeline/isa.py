@@ -89,7 +89,7 @@ def _convert_all(
 
 
 def _executors_reach(lake: Warehouse, file: IsaFile) -> bool:
-    return file.place.scheme != "file" or bool(re.match(r"local(\[|$)", lake.spark.sparkContext.master))
+    return file.place.scheme != "file" or bool(re.match(r"local(\[|$)", lake.spark.sparkContext.master or ""))
 
 
 def _convert(lake: Warehouse, shards: list[Shard], staging: Staging) -> None:

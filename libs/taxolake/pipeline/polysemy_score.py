@@ -1,7 +1,7 @@
 """`polysemy score`: a probability for every term, and the share of the terms that are ambiguous."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ def score_polysemy(lake: Warehouse, name: str) -> Result:
         return {"graph": name, "version": version["version"], **_shares(target.read())}
 
 
-def _score(shipped: Shipped[_Scorer], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _score(shipped: Shipped[_Scorer], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     context, classifier, calibration, labels = shipped.load()
     for rows in (
         batch.slice(start, TERMS_IN_BATCH) for batch in batches for start in range(0, len(batch), TERMS_IN_BATCH)

@@ -34,7 +34,7 @@ def as_paths(paths: Path | Sequence[Path]) -> list[str]:
     """One path or several, as a list."""
     if not paths:
         raise TaxolakeError("Name at least one file.")
-    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else list(map(os.fspath, paths))
+    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
 
 
 def list_files(lake: Warehouse, paths: Sequence[str], format: str) -> tuple[list[IsaFile], list[str]]:

@@ -1,4 +1,4 @@
-"""The formats with one tuple a line: pairs, probase and webisagraph. None of them has quoting."""
+"""The formats with one tuple a line: pairs, probase and webisagraph."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from taxolake.lake.table import LONG, TEXT, array
 from taxolake.sources.isa_block import MAX_FREQUENCY, ParsedBlock, string_array
-from taxolake.sources.terms import normalise_term
+from taxolake.sources.terms import normalise_term, unquoted
 
 _COUNT_PATTERN = rf"^\+?0*\d{{1,{len(str(MAX_FREQUENCY))}}}(\.0{{1,2}})?$"  # 1.000 might mean a thousand
 
@@ -27,6 +27,10 @@ class LineFormat:
         """`block` is valid UTF-8 and ends with a line feed."""
         ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
         texts = pc.ascii_rtrim_whitespace(string_array(np.append(0, ends).astype(np.int32), block))
+        if b'"' in block:
+            quoting = pc.match_substring(texts, '"')
+            plain = [unquoted(text, self.separator) for text in texts.filter(quoting).to_pylist()]
+            texts = pc.replace_with_mask(texts, quoting, pa.array(plain, TEXT))
         is_row = pc.binary_length(texts).to_numpy() > 0
         first = is_row.argmax()
         has_header = self._is_header(texts[first].as_py())
@@ -35,7 +39,8 @@ class LineFormat:
         starts, widths, values = fields.offsets.to_numpy()[:-1], np.diff(fields.offsets.to_numpy()), fields.values
         fits = is_row & (widths >= self.required) & (widths <= len(self.columns))
         broken = {
-            line: f"{widths[line]} fields, where {self.layout} was expected" for line in np.flatnonzero(is_row & ~fits)
+            line: f"{widths[line]} fields, where {self.layout} was expected"
+            for line in np.flatnonzero(is_row & ~fits).tolist()
         }
         lines = np.flatnonzero(fits)
         counts = pc.ascii_trim_whitespace(values.take(pa.array(starts[lines] + 2, mask=widths[lines] < 3)))

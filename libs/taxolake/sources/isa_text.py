@@ -27,7 +27,7 @@ def naming_damage(name: str) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise TaxolakeError(f"No such file: {name}") from error
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile, tarfile.TarError) as error:
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile, tarfile.TarError) as error:  # type: ignore[misc]
         raise TaxolakeError(f"{name} is truncated or damaged ({error}). Get a whole copy, and run again.") from error
     except OSError as error:
         raise TaxolakeError(f"Can't read {name}: {error}") from error

@@ -11,14 +11,15 @@ from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
 from taxolake.lake.table import BOOL, TEXT
 from taxolake.sources.isa_text import text_lines
-from taxolake.sources.terms import normalise_term
+from taxolake.sources.terms import normalise_term, unquoted
 
 SENSES = pa.schema({"inventory": TEXT, "term": TEXT, "polysemous": BOOL})
 BATCH_ROWS = 500_000
 
 _WORDNET = re.compile(r"(\S+) ([nvar]) (\d+) \d+ ")
 _TRIPLE = re.compile(r"<[^>]*?/resource/([^>]+)>\s+<([^>]+)>\s")
-_LISTED = re.compile(r'([^\t]+)\t *"?(0*[1-9]\d{0,8})(?:\.0{1,2})?"?$')
+_LISTED = re.compile(r"([^\t]+)\t *(0*[1-9]\d{0,8})(?:\.0{1,2})?$")
+_HEADER = re.compile(r"[^\t]+\t\D*(sense|count|meaning|number)\D*", re.IGNORECASE)
 
 Entry = tuple[str, bool] | None
 """A term and whether it is polysemous; None for a line that says nothing about a noun."""
@@ -36,14 +37,15 @@ def read_senses(file: Folder, name: str, encoding: str = "utf-8") -> Iterator[pa
 
 def _rows(lines: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[str, str, bool]]:
     inventory, may_be_header = "", True
-    for number, line in lines:
+    for number, text in lines:
+        line = unquoted(text) if '"' in text else text
         if "\t" not in line and line.startswith(("  ", "#")):  # WordNet's licence, Turtle's comments
             continue
         inventory = inventory or next((kind for kind, (form, _) in _FORMATS.items() if form.match(line)), "")
         if inventory and (match := _FORMATS[inventory][0].match(line)):
             if entry := _FORMATS[inventory][1](match):
                 yield inventory, normalise_term(entry[0]), entry[1]
-        elif not (may_be_header and re.fullmatch(r"[^\t]+\t\D+", line)):
+        elif not (may_be_header and _HEADER.fullmatch(line)):
             expected = _LAYOUTS[inventory] if inventory else "; or ".join(_LAYOUTS.values())
             raise TaxolakeError(f"{name}, line {number}: {line[:80]!r} does not fit {expected}.")
         may_be_header = False

@@ -1,5 +1,8 @@
 """The one spelling of a term, whichever file or option it comes from."""
 
+import re
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,11 +11,23 @@ from numba import njit, uint64
 from taxolake.sources.isa_block import string_array
 
 SPACE = ord(" ")
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def normalise_term(text: str) -> str:
-    """Lower case, `_` as a space, single spaces between words, and no NUL."""
-    return " ".join(text.lower().replace("_", " ").replace("\0", "").split())
+    """Lower case, `_` as a space, single spaces between words, composed accents, and no NUL."""
+    return " ".join(unicodedata.normalize("NFC", text.lower().replace("\0", "")).replace("_", " ").split())
+
+
+def unquoted(line: str, separator: str = "\t") -> str:
+    """Undo a spreadsheet's quoting where it is plainly that: a field with doubled quotes inside, or every field."""
+    fields = line.split(separator)
+    quoted = [_QUOTED.fullmatch(field) for field in fields]
+    everywhere = len(fields) > 1 and all(quoted)
+    return separator.join(
+        match[1].replace('""', '"') if match and (everywhere or '"' in match[1]) else field
+        for field, match in zip(fields, quoted, strict=True)
+    )
 
 
 # What `normalise_term` makes of each ASCII byte inside a word; 0 for the bytes that only it can handle.

@@ -7,7 +7,7 @@ feed, and no step moves past one, so no read leaves the array. A step returns th
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 
 DECLINED = 0
 LINE_FEED, RETURN, SPACE, QUOTE, COMMA, DOT, SLASH, ZERO, NINE, COLON, BACKSLASH = b'\n\r ",./09:\\'
@@ -59,7 +59,7 @@ def scan_rows(data: np.ndarray, out: Scanned) -> tuple[int, int, list[tuple[int,
 
 @njit(cache=True, inline="always")
 def _at(data: np.ndarray, position: int) -> int:
-    return data[uint64(position)]
+    return int64(data[uint64(position)])
 
 
 @njit(cache=True, _nrt=False)
@@ -139,7 +139,7 @@ def _key(data: np.ndarray, at: int) -> tuple[int, int]:
         return DECLINED, UNUSED
     start, at, code = at + 2, at + 2, 0
     while ORDINARY[_at(data, at)]:
-        code, at = code << 8 | np.int64(_at(data, at)), at + 1
+        code, at = code << 8 | _at(data, at), at + 1
     part = UNUSED
     if at - start <= 8:
         for key, named in (
@@ -177,7 +177,7 @@ def _string(data: np.ndarray, at: int) -> int:
 @njit(cache=True, _nrt=False)
 def _unescape(data: np.ndarray, at: int) -> tuple[int, int]:
     """The position after the escape at `at`, and its code point."""
-    kind = np.int64(_at(data, at + 1))
+    kind = _at(data, at + 1)
     if kind in (BACKSLASH, SLASH):
         return at + 2, kind
     if kind == QUOTE and _at(data, at + 2) == QUOTE:
@@ -197,7 +197,7 @@ def _whole_number(data: np.ndarray, at: int) -> tuple[int, int]:
     """`12` or `12.0`, of at most 12 digits."""
     start, value = at, 0
     while ZERO <= _at(data, at) <= NINE:
-        value, at = value * 10 + np.int64(_at(data, at)) - ZERO, at + 1
+        value, at = value * 10 + _at(data, at) - ZERO, at + 1
     if not 0 < at - start <= 12 or (at - start > 1 and _at(data, start) == ZERO):
         return DECLINED, 0
     return (at + 2 if _at(data, at) == DOT and _at(data, at + 1) == ZERO else at), value
