@@ -1,0 +1,68 @@
+"""Several drivers on one S3 warehouse. tests/operations/test_cluster.py runs every job on one."""
+
+import contextlib
+import subprocess
+import sys
+
+import pytest
+
+from taxolake import TaxolakeError, Warehouse, runs
+from taxolake.lake.model_store import ModelStore
+from taxolake.lake.tables.catalog import TRAINING_TEXTS
+from tests.operations import processes
+from tests.operations.conftest import BUCKET, KEY, REGION, SECRET
+from tests.operations.samples import rows
+
+pytestmark = pytest.mark.slow
+
+WRITER = """
+import sys
+import numpy as np, pyarrow as pa
+from taxolake import Warehouse
+from taxolake.lake.model_store import ModelContents, ModelStore
+from taxolake.lake.tables.catalog import TRAINING_TEXTS
+
+lake, writer = Warehouse(sys.argv[1]), int(sys.argv[2])
+print("ready", flush=True)
+input()
+for turn in range(5):
+    number = 5 * writer + turn
+    lake.slice(TRAINING_TEXTS, artifact="shared").append(pa.table({"text_hash": [number]}))
+    contents = ModelContents({"number": number}, {"array": np.full(3, number)})
+    ModelStore(lake).save("shop", contents, method="linear", trained_on="shop", summary={}, live=True)
+"""
+
+
+def test_the_server_listens_on_loopback_and_honours_conditional_puts(s3):
+    assert processes.listening_addresses(s3.process) == {"127.0.0.1"}
+    curl = ["curl", "--silent", "--noproxy", "*", "--aws-sigv4", f"aws:amz:{REGION}:s3", "--user", f"{KEY}:{SECRET}"]
+    curl += ["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", f"{s3.endpoint}/{BUCKET}/once"]
+    put = [*curl, "--request", "PUT", "--header", "If-None-Match: *", "--write-out", "%{http_code}", "--data"]
+    assert [processes.output_of([*put, body])[-3:] for body in ("first", "second")] == ["200", "412"]
+    assert processes.output_of(curl) == "first"
+
+
+def test_racing_drivers_neither_lose_nor_double_a_commit(s3):
+    lake = s3.new_lake()
+    options = {"env": processes.environment(**s3.variables), "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with contextlib.ExitStack() as stack:
+        commands = ([sys.executable, "-c", WRITER, lake.settings.warehouse, writer] for writer in range(4))
+        writers = [stack.enter_context(processes.started(command, **options)) for command in commands]
+        assert [writer.stdout.readline() for writer in writers] == [b"ready\n"] * 4
+        for writer in writers:
+            writer.stdin.write(b"\n")
+            writer.stdin.flush()
+        assert [writer.wait(processes.PATIENCE) for writer in writers] == [0] * 4
+    assert sorted(row["text_hash"] for row in rows(lake, TRAINING_TEXTS)) == list(range(20))
+    store = ModelStore(lake)
+    versions = store.versions("shop")
+    assert [(row["version"], row["live"]) for row in versions] == [(n, n == 20) for n in range(1, 21)]
+    assert sorted(store.load(version).description["number"] for version in versions) == list(range(20))
+
+
+def test_a_wrong_key_is_a_plain_error_that_keeps_the_secret(s3):
+    properties = s3.properties | {"spark.hadoop.fs.s3a.secret.key": "wrong-secret"}
+    lake = Warehouse(f"s3a://{BUCKET}/warehouse", settings={"spark.properties": properties})
+    with pytest.raises(TaxolakeError, match=BUCKET) as refusal:
+        runs(lake)
+    assert "wrong-secret" not in str(refusal.value)
