@@ -21,7 +21,8 @@ def rows(table):
 
 
 def has_whole_model():
-    return any([taxolake.load_model(lake, f"shop@{row['version']}") for row in taxolake.models(lake)])
+    loaded = [taxolake.load_model(lake, f"shop@{row['version']}") for row in taxolake.models(lake)]
+    return bool(loaded)
 
 
 def attempts(job, state):
