@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEVELOPMENT := .venv/.development
-NEURAL := .venv/.neural
+WITH_EXTRAS := .venv/.extras
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-slow lint docs neural peers
+.PHONY: demo test test-slow lint docs extras peers
 
 demo: $(INSTALLED)
 	@$(BIN)/taxolake demo
@@ -26,7 +26,8 @@ lint: $(DEVELOPMENT)
 docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
 
-neural: $(NEURAL)
+# PyTorch and sentence-transformers: several GB. Without them, their tests skip.
+extras: $(WITH_EXTRAS)
 
 # For the benchmarks. PECOS needs older NumPy and SciPy, and its declared dependencies are not used.
 peers:
@@ -46,8 +47,8 @@ $(DEVELOPMENT): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
 	@touch $@
 
-$(NEURAL): $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[neural]'
+$(WITH_EXTRAS): $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[neural,encoder]'
 	@touch $@
 
 include cluster.mk

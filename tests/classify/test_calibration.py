@@ -29,7 +29,7 @@ def test_thresholds_keep_their_promise_on_new_rows(precision):
     random = np.random.default_rng(1)
     new, kept = record(random, 100_000), []
     for _ in range(20):
-        thresholds = record(random, 3000).thresholds(precision)
+        thresholds = record(random, 10_000).thresholds(precision)
         whole = new.confidence >= thresholds.whole
         backed_off = ~whole & (new.level_confidence[:, 0] >= thresholds.prefix)
         together = np.r_[new.right[whole], new.level_right[backed_off, 0]].mean()

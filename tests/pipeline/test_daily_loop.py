@@ -119,9 +119,7 @@ def test_promotion_is_gated_and_rollback_repairs_predictions(shop, tmp_path, cli
 
 def test_review_finds_wrong_labels(shop, tmp_path):
     products = sample_catalog(1500, seed=2)
-    planted = random.Random(0).sample(
-        [at for at, one in enumerate(products) if one.category.startswith("Electronics")], 10
-    )
+    planted = random.Random(0).sample([at for at, one in enumerate(products) if "monitor," in one.title], 10)
     for at in planted:
         products[at] = products[at]._replace(category="Groceries>Snacks")
     result = taxolake.review(

@@ -10,6 +10,7 @@ from taxolake.classify.method import Candidates
 from taxolake.classify.thresholds import tune_thresholds
 
 PULL_TO_DEFAULT = 1.0
+ANSWERS_PER_WEIGHT = 100
 UNKNOWN_TEXT_TRUST = 0.2
 """For a text without one known word. The rest of its probability is spread evenly."""
 
@@ -27,17 +28,16 @@ class OutcomeCalibration:
     def fit(cls, found: Candidates, right: np.ndarray, default: np.ndarray, outcomes: int) -> "OutcomeCalibration":
         rows, evidence = found.rows, found.evidence.astype(np.float64)
         open_rows = np.diff(found.offsets) < outcomes
-        missed = (np.bincount(rows, right, len(open_rows)) == 0) & open_rows
+        listed = np.bincount(rows, right, len(open_rows)) > 0
+        missed, counted = open_rows & ~listed, (open_rows | listed)[rows]
         start = np.r_[default, -8.0]
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             chosen, none = cls(weights, np.array(outcomes))._split(found)
             value = -np.log(np.r_[chosen[right], none[missed]] + 1e-300).sum()
-            return value, np.r_[(chosen - right) @ evidence, (none - missed).sum()]
+            return value, np.r_[(chosen * counted - right) @ evidence, (none - missed).sum()]
 
-        # Where classes have a row or two, folds contradict the method. It must not be overruled, only doubted.
-        lowest = np.r_[np.where(default > 0, default / 4, -np.inf), -np.inf]
-        return cls(_minimise(loss, start, lowest), np.array(outcomes))
+        return cls(_minimise(loss, start, right.sum()), np.array(outcomes))
 
     def probabilities(self, found: Candidates) -> np.ndarray:
         chosen = self._split(found)[0]
@@ -72,9 +72,7 @@ class LabelCalibration:
             logits = evidence @ weights
             return (np.logaddexp(0, logits) - right * logits).sum(), (_sigmoid(logits) - right) @ evidence
 
-        lowest = np.full(evidence.shape[1], -np.inf)
-        lowest[0] = default[0] / 4 if len(default) == 1 else -np.inf
-        weights = _minimise(loss, np.r_[default, 0.0], lowest)
+        weights = _minimise(loss, np.r_[default, 0.0], right.sum())
         return cls(weights, tune_thresholds(found.nodes, _sigmoid(evidence @ weights), right, truth, rows_under))
 
     @classmethod
@@ -95,10 +93,8 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _minimise(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray, lowest: np.ndarray
-) -> np.ndarray:
-    """Pulled towards `start`, which is all that is left when there are no rows."""
+def _minimise(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray, answers: int) -> np.ndarray:
+    """Pulled towards `start`. A few right answers may cast doubt on the method, but not turn its ranking over."""
     from scipy.optimize import Bounds, minimize  # slow to import, and scoring never needs it
     from threadpoolctl import threadpool_limits
 
@@ -108,5 +104,8 @@ def _minimise(
             weights - start
         )
 
+    reach = np.r_[np.full(len(start) - 1, answers / ANSWERS_PER_WEIGHT), np.inf]
+    lowest, highest = start - reach, np.where(start > 0, np.inf, start + reach)
+    lowest[0] = max(lowest[0], start[0] / 4)
     with threadpool_limits(1):  # the same sums, and so the same model, on any number of cores
-        return minimize(pulled, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, np.inf)).x
+        return minimize(pulled, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, highest)).x

@@ -42,35 +42,38 @@ def fit_classifier(
         )
     scorer, *fold_scorers = kind.fit_folds(data) if data.folds else [kind.fit(data)]
     with lake.step("Calibrating"):
-        found, labels = _score_held_out(lake, data.hierarchy, checked, fold_scorers or [scorer])
+        found, labels, folds = _score_held_out(lake, data.hierarchy, checked, fold_scorers or [scorer])
         if found is None:
             found = scorer.score(pa.array([""]))
             found = Candidates(found.offsets[:1], found.nodes[:0], found.evidence[:0], found.known[:0])
-        decoder = _calibrate(data, scorer, found, labels)
+        decoder = _calibrate(data, scorer, found, labels, folds)
         record, scores = _track_record(decoder, found, labels)
     return Fitted(Classifier(method, scorer, decoder, record), data, fold_scorers, scores)
 
 
 def _score_held_out(
     lake: Warehouse, hierarchy: Hierarchy, rows: DataFrame, scorers: list[Scorer]
-) -> tuple[Candidates | None, sparse.csr_array]:
-    """The candidates and labels of a bounded sample, in an order that doesn't depend on its partitions."""
+) -> tuple[Candidates | None, sparse.csr_array, np.ndarray]:
+    """The candidates, labels and folds of a bounded sample, in an order that doesn't depend on its partitions."""
     shipped = ship(lake.spark, scorers)
 
     def score(
         batches: Iterable[pa.RecordBatch],
-    ) -> Iterator[tuple[int, tuple[Candidates, sparse.csr_array, np.ndarray]]]:
+    ) -> Iterator[tuple[int, tuple[Candidates, sparse.csr_array, np.ndarray, np.ndarray]]]:
         for batch in batches:
             folds = np.maximum(batch["fold"].to_numpy(), 0)
             for fold in np.unique(folds):
                 for part, _ in text_batches([batch.filter(folds == fold)]):
                     found = shipped.load()[fold].score(part["text"])
-                    yield 0, (found, hierarchy.encode(part["labels"]), part["order"].to_numpy())
+                    yield (
+                        0,
+                        (found, hierarchy.encode(part["labels"]), part["order"].to_numpy(), part["fold"].to_numpy()),
+                    )
 
     parts = list(gather(lake, rows.withColumn("order", F.xxhash64("id", "text")), score))
     if not parts:
-        return None, sparse.csr_array((0, len(hierarchy)), dtype=bool)
-    pieces, labels, keys = zip(*parts, strict=True)
+        return None, sparse.csr_array((0, len(hierarchy)), dtype=bool), np.empty(0, int)
+    pieces, labels, keys, folds = zip(*parts, strict=True)
     key, sizes = np.concatenate(keys), np.concatenate([np.diff(piece.offsets) for piece in pieces])
     order = np.argsort(key, kind="stable")
     entries = np.argsort(np.repeat(np.argsort(order), sizes), kind="stable")
@@ -78,23 +81,31 @@ def _score_held_out(
         np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("nodes", "evidence", "known")
     )
     found = Candidates(np.r_[0, np.cumsum(sizes[order])], nodes[entries], evidence[entries], known[order])
-    return found, sparse.vstack(labels, format="csr")[order]
+    return found, sparse.vstack(labels, format="csr")[order], np.concatenate(folds)[order]
 
 
-def _calibrate(data: TrainingSet, scorer: Scorer, found: Candidates, labels: sparse.csr_array) -> Decoder:
+def _calibrate(
+    data: TrainingSet, scorer: Scorer, found: Candidates, labels: sparse.csr_array, folds: np.ndarray
+) -> Decoder:
     hierarchy, settings, kinds = data.hierarchy, data.lake.settings.multi_label, found.evidence.shape[1]
     default = np.eye(kinds)[0] if scorer.default_weights is None else scorer.default_weights
     truth, spill = hierarchy.close(labels), np.zeros(hierarchy.levels.max())
     calibration: OutcomeCalibration | LabelCalibration
+    right = _marked(truth if data.multi_label else labels, found.rows, found.nodes)
+    if data.folds:
+        # A fold's model never saw a category whose rows all lie in that fold. Counting it as the answer would teach
+        # that the lowest score wins.
+        in_fold = np.array([labels[folds == fold].sum(axis=0) for fold in range(data.folds)])
+        trained_on = data.own_rows - in_fold
+        right &= (trained_on @ hierarchy.ancestors if data.multi_label else trained_on)[
+            folds[found.rows], found.nodes
+        ] > 0
     if not data.multi_label:
-        right = _marked(labels, found.rows, found.nodes)
         calibration = OutcomeCalibration.fit(found, right, default, int(np.count_nonzero(data.own_rows)))
     elif settings.threshold:
         calibration = LabelCalibration.fixed(kinds, len(hierarchy), settings.threshold)
     else:
-        calibration = LabelCalibration.fit(
-            found, _marked(truth, found.rows, found.nodes), default, truth, data.rows_under
-        )
+        calibration = LabelCalibration.fit(found, right, default, truth, data.rows_under)
     decoder = Decoder(hierarchy, calibration, spill, settings.correction, settings.threshold is None)
     if data.multi_label or not len(found.known):
         return decoder

@@ -96,9 +96,8 @@ class _Router:
         units, rows = (members @ self.units_of).T.tocsr().nonzero()
         in_shard = batch["key"].to_numpy()[rows] % self.shards[units] == self.shard[units]
         units, rows = units[in_shard], rows[in_shard]
-        table = batch.select(["key", "fold", "text"]).append_column(
-            "nodes", as_lists(hierarchy.encode(batch["labels"]))
-        )
+        nodes = as_lists(hierarchy.encode(batch["labels"]))
+        table = batch.select(["key", "fold", "text"]).append_column("nodes", nodes)
         starts = np.flatnonzero(np.diff(self.task_keys[units], prepend=-1))
         parcels = []
         for start, stop in itertools.pairwise([*starts, len(units)]):

@@ -7,7 +7,7 @@ from scipy import sparse
 
 BASES = np.arange(0.15, 0.61, 0.025)
 SLOPES = (0.0, 0.05, 0.1, 0.15, 0.2)
-MACRO_WEIGHT = 0.3
+MACRO_WEIGHT = 0.1
 MIN_ROWS = 100
 
 

@@ -38,10 +38,13 @@ def train(
     model: Annotated[str, typer.Option(help="The model's name.", show_default=False)],
     method: Annotated[str, typer.Option(help="See docs/methods.md.")] = "linear",
     promote: Annotated[bool, typer.Option("--promote", help="Make the new version live without comparing it.")] = False,
+    encoder: Annotated[
+        str | None, typer.Option(help="Add a pretrained sentence encoder: a hub name or a folder.")
+    ] = None,
     **options: Any,
 ) -> Any:
     """Train a new version of a model. The first version is live."""
-    return taxolake.train(lake, data, model=model, method=method, promote=promote, **options)
+    return taxolake.train(lake, data, model=model, method=method, promote=promote, encoder=encoder, **options)
 
 
 @command(app, "predict")

@@ -1,9 +1,10 @@
 """One slice of a table: the rows that share its partition values, and the only thing a job ever replaces."""
 
+import contextlib
 import hashlib
 import uuid
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from taxolake.lake.warehouse import Warehouse
 
 MAX_NAME_LENGTH = 1000
+T = TypeVar("T")
 
 
 class Slice:
@@ -63,15 +65,13 @@ class Slice:
 
     def update(self, change: Callable[[pa.Table], pa.Table]) -> pa.Table:
         """Replace a small slice with a function of itself. If another job gets in between, `change` runs again."""
-        for _ in range(COMMIT_ATTEMPTS):
+
+        def attempt() -> pa.Table:
             files = self.files()
-            rows = change(self.scan(files).to_table())
-            try:
-                self.replace(rows, unchanged=files)
-            except SliceChangedError:
-                continue
+            self.replace(rows := change(self.scan(files).to_table()), unchanged=files)
             return rows
-        raise self._changed()
+
+        return despite_other_writers(attempt, COMMIT_ATTEMPTS)
 
     def stage(self, resume_key: object = None) -> Folder:
         """A folder for Parquet files of the table's `file_schema`, which no reader sees until `publish`.
@@ -108,7 +108,9 @@ class Slice:
 
         def everything(live: list[DataFile]) -> list[DataFile]:
             if unchanged is not None and set(live) != set(unchanged):
-                raise self._changed()
+                raise SliceChangedError(
+                    f"Another job changed {self.table.name} for {self.keys} meanwhile. Nothing was lost: run it again."
+                )
             return live
 
         files = self.staged_files(folder)
@@ -119,10 +121,13 @@ class Slice:
         if self.files():
             self.log.commit(self.keys, [], lambda live: live)
 
-    def _changed(self) -> SliceChangedError:
-        return SliceChangedError(
-            f"Another job changed {self.table.name} for {self.keys} meanwhile. Nothing was lost: run this job again."
-        )
+
+def despite_other_writers(read_and_replace: Callable[[], T], attempts: int = 5) -> T:
+    """Start again from the new state when another job got in between."""
+    for _ in range(attempts - 1):
+        with contextlib.suppress(SliceChangedError):
+            return read_and_replace()
+    return read_and_replace()
 
 
 def _digest(value: object) -> str:

@@ -47,6 +47,10 @@ class Warehouse:
         self.progress = progress
         self.location = self.locate(self.settings.warehouse)
 
+    def with_settings(self, settings: Mapping[str, Any]) -> "Warehouse":
+        """The same warehouse, with some settings changed."""
+        return Warehouse(settings=self.settings.model_dump(exclude_unset=True) | dict(settings), progress=self.progress)
+
     def locate(self, place: str | os.PathLike[str]) -> Location:
         """Any path or URI of the user's, with the credentials that the settings, Spark or the environment hold."""
         properties = {key: str(value) for key, value in self.settings.spark.properties.items()}

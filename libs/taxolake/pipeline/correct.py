@@ -14,11 +14,11 @@ from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_store import ModelStore
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice
+from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CORRECTIONS, ITEMS, PREDICTIONS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.models import load_version
-from taxolake.pipeline.predict import despite_other_writers, with_decisions
+from taxolake.pipeline.predict import with_decisions
 from taxolake.pipeline.review import CANDIDATES, MAX_ROWS, key_prefix, review_key
 from taxolake.sources.catalog import Source, input_file
 from taxolake.sources.catalog_columns import CatalogOptions

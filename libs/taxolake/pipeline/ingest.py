@@ -16,7 +16,7 @@ from taxolake.hierarchy.hierarchy import MAX_CATEGORIES, Hierarchy
 from taxolake.lake.delta_log import DataFile
 from taxolake.lake.folder import Folder
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice
+from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CATEGORIES, ITEMS
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
@@ -44,8 +44,12 @@ def ingest_catalog(
 
     `options` are those of `CatalogOptions`.
     """
-    with lake.scratch() as scratch:
-        return store_catalog(lake, as_list(files), name, CatalogOptions(**options), scratch, append=append).counts
+
+    def attempt() -> dict[str, Any]:
+        with lake.scratch() as scratch:
+            return store_catalog(lake, as_list(files), name, CatalogOptions(**options), scratch, append=append).counts
+
+    return despite_other_writers(attempt)
 
 
 def as_list(files: Source | Sequence[Source]) -> list[Source]:

@@ -1,9 +1,8 @@
 """`predict`: the category of every row, published in `predictions` and optionally written to a file."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from pyspark.sql import Column, DataFrame, Observation
 from pyspark.sql import functions as F
@@ -12,10 +11,10 @@ from taxolake.classify.acceptance import Thresholds
 from taxolake.classify.classifier import Classifier
 from taxolake.classify.scoring import SparkClassifier
 from taxolake.errors import TaxolakeError
-from taxolake.lake.delta_log import DataFile, SliceChangedError
+from taxolake.lake.delta_log import DataFile
 from taxolake.lake.model_store import ModelStore, Version
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice
+from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CORRECTIONS, PREDICTIONS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, Dataset, open_data
@@ -25,8 +24,6 @@ from taxolake.pipeline.prediction_file import check_output, write_predictions
 from taxolake.sources.catalog import Source
 
 MAX_TOP_K = 100
-ATTEMPTS = 5
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -171,16 +168,6 @@ def with_decisions(target: Slice, predictions: DataFrame) -> DataFrame:
     }
     replaced = {name: F.expr(f"if(decided is null, {name}, {value})") for name, value in by_person.items()}
     return predictions.join(decided, same, "left").withColumns(replaced).select(predictions.columns)
-
-
-def despite_other_writers(read_and_replace: Callable[[], T]) -> T:
-    """Start again from the new state when another job got in between."""
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return read_and_replace()
-        except SliceChangedError:
-            continue
-    return read_and_replace()
 
 
 def _input_rows(dataset: Dataset, predictor: Predictor, files: list[DataFile]) -> DataFrame:

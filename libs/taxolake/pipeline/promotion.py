@@ -10,11 +10,11 @@ from taxolake.classify.training_set import TEXT_HASH, labelled
 from taxolake.errors import TaxolakeError
 from taxolake.lake.model_store import ModelStore, Version, make_live, split_reference
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice
+from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import PREDICTIONS, TRAINING_TEXTS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, Dataset, open_data
-from taxolake.pipeline.predict import Predictor, despite_other_writers, with_decisions
+from taxolake.pipeline.predict import Predictor, with_decisions
 from taxolake.pipeline.train import with_corrections
 
 MIN_ROWS = 20

@@ -15,14 +15,14 @@ from taxolake.lake.run_log import job
 from taxolake.lake.tables.catalog import METRICS
 from taxolake.lake.tables.graph import GRAPHS, POLYSEMY, TERMS
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pages.graph_page import GraphFindings, graph_page
+from taxolake.pages.markup import Html, page
+from taxolake.pages.model_page import ModelFindings, model_page
 from taxolake.pipeline.data import Data, Dataset, open_data
 from taxolake.pipeline.graph_query import neighbourhood_svg
 from taxolake.pipeline.ingest import as_list
 from taxolake.pipeline.models import load_version
 from taxolake.pipeline.prediction_file import check_output, create_output
-from taxolake.report.graph_page import GraphFindings, graph_page
-from taxolake.report.markup import Html, page
-from taxolake.report.model_page import ModelFindings, model_page
 from taxolake.sources.catalog import Source
 
 CONFUSIONS, AMBIGUOUS_TERMS, PICTURES = 10, 10, 4

@@ -21,14 +21,25 @@ from taxolake.pipeline.ingest import stored_hierarchy
 
 @job("train")
 def train(
-    lake: Warehouse, data: Data, *, model: str, method: str = "linear", promote: bool = False, **options: Any
+    lake: Warehouse,
+    data: Data,
+    *,
+    model: str,
+    method: str = "linear",
+    promote: bool = False,
+    encoder: str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """Train the next version of `model` on the labelled rows of `data`, and on what people corrected.
 
     The first version is live. With `promote` a later one goes live at once, without the `promote` job's comparison.
-    `options` are those of `CatalogOptions`.
+    `encoder` names a pretrained sentence encoder for the default method. `options` are those of `CatalogOptions`.
     """
     scorer_class(method)
+    if encoder:
+        if method != "linear":
+            raise TaxolakeError(f"--encoder works with the method linear, not with {method}.")
+        lake = lake.with_settings({"linear.encoder": encoder})
     if split_reference(model)[1] is not None:
         raise TaxolakeError(f"Versions are numbered for you: give the model's name without the @ part, not {model!r}.")
     store = ModelStore(lake)

@@ -14,16 +14,20 @@ class LinearSettings(Section):
     """The shortest and the longest character n-grams."""
     max_features: int = Field(2**23, ge=1, le=2**30)
     """The most frequent n-grams that are kept."""
-    cost: PositiveFloat = 2.0
-    """The SVMs' C: higher fits the training rows more closely."""
-    passes: PositiveInt = 8
+    cost: PositiveFloat = 6.0
+    """The SVMs' C: higher fits the training rows more closely. A large set gets down to 0.58 times this."""
+    multi_label_cost: PositiveFloat = 0.5
+    """C on multi-label data."""
+    passes: PositiveInt = 6
     """Sweeps over the rows of each model."""
     min_weight: NonNegativeFloat = 0.02
-    """Weights up to this are dropped. Higher gives a smaller, faster model."""
+    """Weights up to this are dropped, and up to three times this from a large set. Higher gives a smaller model."""
     beam: int = Field(10, ge=1, le=1000)
-    """Paths kept at each level of the search. Multi-label models keep three times as many."""
+    """Paths kept at each level of the search. Multi-label models keep five times as many."""
     rescore: bool = True
     """Whether a scorer of each category against all others ranks the surviving paths."""
+    encoder: str | None = None
+    """A pretrained sentence encoder, from a model hub or a folder, whose embeddings join the n-grams."""
     node_classifier: str | None = Field(None, pattern=r"^sklearn(\.\w+)+$")
     """A scikit-learn classifier for the parent nodes instead of ours, such as `sklearn.linear_model.SGDClassifier`."""
     node_parameters: dict[str, Any] = Field(default_factory=dict)

@@ -61,7 +61,7 @@ _DEPARTMENTS = {
     ),
 }
 _SALES_TALK = ["", "", "", "", "New", "Sale", "Premium", "Classic"]
-_MISFILED_SHARE, _MISTYPED_SHARE = 0.02, 0.15
+_MISFILED_SHARE, _MISTYPED_SHARE, _VAGUE_SHARE = 0.02, 0.15, 0.08
 
 
 class Product(NamedTuple):
@@ -71,7 +71,7 @@ class Product(NamedTuple):
 
 
 def sample_catalog(rows: int, seed: int = 0) -> list[Product]:
-    """With a real catalog's faults: uneven categories, typing errors, names that fit two places, some misfiled rows."""
+    """With a real catalog's faults: uneven categories, typing errors, vague titles, some misfiled rows."""
     chance = random.Random(seed)
     shelves = [(department, shelf) for department, (_, _, shelves) in _DEPARTMENTS.items() for shelf in shelves]
     popularity = [1 + at * 7 % 5 for at in range(len(shelves))]
@@ -82,6 +82,8 @@ def sample_catalog(rows: int, seed: int = 0) -> list[Product]:
         if chance.random() < _MISTYPED_SHARE:
             at = chance.randrange(len(name))
             name = name[:at] + name[at + 1 :]
+        elif chance.random() < _VAGUE_SHARE:
+            name = chance.choice(["gift set", "bundle", "essentials", "starter kit"])
         code = f"{chance.choice('ABKMRX')}{chance.randrange(10, 999)}" * (chance.random() < 0.5)
         words = [chance.choice(_SALES_TALK), chance.choice(brands.split(", ")), code, name]
         title = (

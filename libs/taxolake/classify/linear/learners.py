@@ -17,6 +17,7 @@ from taxolake.classify.node_tasks import Part
 from taxolake.errors import TaxolakeError
 from taxolake.lake.shipping import Shipped
 from taxolake.settings.classify import LinearSettings
+from taxolake.text.encoder import NgramsAndEmbedding
 from taxolake.text.intrinsics import LANES
 from taxolake.text.ngrams import Ngrams
 
@@ -27,7 +28,7 @@ UNIT_OVERHEAD = 100_000
 
 @dataclass(frozen=True)
 class _OnNgrams:
-    ngrams: Shipped[Ngrams]
+    ngrams: Shipped[Ngrams | NgramsAndEmbedding]
     width: int
     values_per_byte: float
     settings: LinearSettings

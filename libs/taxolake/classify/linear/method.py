@@ -18,6 +18,7 @@ from taxolake.classify.method import Candidates, Scorer
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.estimator_bytes import from_bytes, to_bytes
 from taxolake.lake.model_contents import ModelContents, named_arrays
+from taxolake.text.encoder import Encoder, NgramsAndEmbedding
 from taxolake.text.ngrams import Ngrams, Vectors
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Linear(Scorer):
     beam_width: int
     training_rows: np.ndarray
     """For each node: the rows labelled with it, or on multi-label data with anything at or under it."""
+    encoder: Encoder | None = None
     at_least: int = 1
 
     cross_validates = True
@@ -52,6 +54,14 @@ class Linear(Scorer):
 
         return train_linear(data)
 
+    @property
+    def features(self) -> Ngrams | NgramsAndEmbedding:
+        """With an encoder, it takes annotated texts."""
+        return NgramsAndEmbedding(self.ngrams, self.encoder.dimension) if self.encoder else self.ngrams
+
+    def vectorise(self, texts: list[str]) -> Vectors:
+        return self.features.vectorise(self.encoder.annotate(texts) if self.encoder else texts)
+
     def search(self, x: Vectors, beam: Beam | None = None) -> Found:
         return (beam or self._beam).search(len(x.known), lambda *pairs: self.parents.score(x, *pairs))
 
@@ -62,7 +72,7 @@ class Linear(Scorer):
         )
 
     def score(self, texts: pa.Array) -> Candidates:
-        x = self.ngrams.vectorise(texts.to_pylist())
+        x = self.vectorise(texts.to_pylist())
         found = self.search(x)
         against_all = (
             self.rescorer.score(x, found.rows, found.nodes) if self.rescorer else np.zeros_like(found.path_scores)
@@ -82,7 +92,7 @@ class Linear(Scorer):
         words = text.split()[:EXPLAINED_WORDS]
         if not self.rescorer or not words:
             return []
-        x = self.ngrams.vectorise([" ".join(words[:at] + words[at + 1 :]) for at in range(len(words) + 1)])
+        x = self.vectorise([" ".join(words[:at] + words[at + 1 :]) for at in range(len(words) + 1)])
         *without, whole = self.rescorer.score(x, np.arange(len(words) + 1), np.full(len(words) + 1, node))
         return [words[at] for at in np.argsort(without, kind="stable")[:EXPLAINING_WORDS] if without[at] < whole]
 
@@ -102,6 +112,7 @@ class Linear(Scorer):
             "multi_label": self.branches.multi_label,
             "beam_width": self.beam_width,
             "group": self.rescorer and self.rescorer.group,
+            "encoder": self.encoder and [self.encoder.key, self.encoder.dimension],
         }
         arrays = named_arrays("ngrams", self.ngrams) | named_arrays("branches", self.branches)
         arrays["training_rows"] = self.training_rows
@@ -111,6 +122,8 @@ class Linear(Scorer):
             arrays |= named_arrays("parents", self.parents)
         if self.rescorer:
             arrays |= named_arrays("rescorer", self.rescorer.bank) | {"columns": self.rescorer.columns}
+        if self.encoder:
+            arrays |= {f"encoder/{name}": content for name, content in self.encoder.files.items()}
         return ModelContents(description, arrays)
 
     @classmethod
@@ -118,10 +131,11 @@ class Linear(Scorer):
         described, arrays = contents.description, contents.arrays
         ngrams = Ngrams(tuple(described["characters"]), **contents.under("ngrams"))
         branches = Branches(**contents.under("branches"), multi_label=described["multi_label"])
+        encoder = described["encoder"] and Encoder(*described["encoder"], files=contents.under("encoder"))
         parents: Bank | EstimatorBank
         if "estimators" in arrays:
             models = [[NodeEstimator(*shard) for shard in model] for model in from_bytes(arrays["estimators"])]
-            parents = EstimatorBank(ngrams.width, models, branches.widths)
+            parents = EstimatorBank(ngrams.width + (encoder.dimension if encoder else 0), models, branches.widths)
         else:
             parents = Bank(**contents.under("parents"))
         rescorer = (
@@ -129,7 +143,9 @@ class Linear(Scorer):
             if described["group"]
             else None
         )
-        return cls(hierarchy, ngrams, branches, parents, rescorer, described["beam_width"], arrays["training_rows"])
+        return cls(
+            hierarchy, ngrams, branches, parents, rescorer, described["beam_width"], arrays["training_rows"], encoder
+        )
 
     @cached_property
     def _beam(self) -> Beam:

@@ -24,20 +24,25 @@ from taxolake.hierarchy.marks import as_lists, from_lists
 from taxolake.lake.folder import Folder
 from taxolake.lake.shipping import ship
 from taxolake.lake.task_results import gather
+from taxolake.settings.classify import LinearSettings
 from taxolake.text.batches import text_batches
+from taxolake.text.encoder import Encoder
 from taxolake.text.intrinsics import LANES
 from taxolake.text.ngrams import NgramCounts, Ngrams
 
 EXHAUSTIVE_WORK = 1e9
 """Up to this many values times blocks of categories, the rescorer trains on every row. Past it, on hard negatives."""
 EXHAUSTIVE_GROUP = 16 * LANES
-MINING_WIDTH, MINING_SLACK = 6, 5.0
+MINING_WIDTH, MINING_SLACK = 5, 4.0
+MULTI_LABEL_BEAM = 5
+SMALL_SET_ROWS = 80_000
 
 
 def train_linear(data: TrainingSet) -> list[Linear]:
     """The model of all rows, then one for each fold. They share the vocabulary and every Spark stage."""
-    lake, settings, fits = data.lake, data.lake.settings.linear, range(1 + data.folds)
-    estimator = settings.node_classifier and node_estimator(settings)
+    lake, settings = data.lake, _settings_for(data)
+    estimator = node_estimator(settings) if settings.node_classifier else None
+    encoder = Encoder.fetch(settings.encoder) if settings.encoder else None
     branches = Branches.of(data.hierarchy, data.own_rows, data.multi_label)
     if max(branches.widths, default=0) > MAX_OUTPUTS:
         raise TaxolakeError(f"A category has {max(branches.widths):,} children, over the limit of {MAX_OUTPUTS:,}.")
@@ -45,26 +50,58 @@ def train_linear(data: TrainingSet) -> list[Linear]:
         counts = _count_ngrams(data)
         ngrams = Ngrams.fit(counts, data.rows_under[-1], settings.characters, settings.max_features)
     values = int(counts.counts.sum(dtype=np.int64))
-    basis = ship(lake.spark, ngrams), ngrams.width, values / data.bytes_under[-1], settings
-    svm = SvmLearner(*basis)
-
-    with lake.step(f"Training the models of {len(branches.widths):,} parents"):
-        learner = EstimatorLearner(*basis, estimator, data.multi_label) if settings.node_classifier else svm
-        trained = zip(fit_parents(data, branches, learner), branches.widths, strict=True)
-        merged: list[list] = [[learner.merge(parts, fit, width) for fit in fits] for parts, width in trained]
-        by_fit = ([models[fit] for models in merged] for fit in fits)
-        banks = [
-            Bank.of(models) if learner is svm else EstimatorBank(ngrams.width, models, branches.widths)
-            for models in by_fit
-        ]
-        del merged
     rows = data.rows_under[:-1] if data.multi_label else data.own_rows
-    width = settings.beam * (3 if data.multi_label else 1)
-    models = [Linear(data.hierarchy, ngrams, branches, bank, None, width, rows) for bank in banks]
-    if not settings.rescore:
-        return models
-    rescorers = _train_rescorers(data, models[0], svm, values)
+    width = settings.beam * (MULTI_LABEL_BEAM if data.multi_label else 1)
+    untrained = Linear(data.hierarchy, ngrams, branches, Bank.of([]), None, width, rows, encoder)
+
+    with lake.scratch() as scratch:
+        if encoder:
+            with lake.step("Embedding the texts"):
+                data = _annotated(data, encoder, scratch)
+            values += encoder.dimension * int(data.rows_under[-1])
+        features = untrained.features
+        basis = ship(lake.spark, features), features.width, values / data.bytes_under[-1], settings
+        svm = SvmLearner(*basis)
+        with lake.step(f"Training the models of {len(branches.widths):,} parents"):
+            learner = svm if estimator is None else EstimatorLearner(*basis, estimator, data.multi_label)
+            models = [replace(untrained, parents=bank) for bank in _train_parents(data, branches, learner)]
+        if not settings.rescore:
+            return models
+        rescorers = _train_rescorers(data, models[0], svm, values)
     return [replace(model, rescorer=rescorer) for model, rescorer in zip(models, rescorers, strict=True)]
+
+
+def _settings_for(data: TrainingSet) -> LinearSettings:
+    """Overlapping labels need more regularisation, and so do many rows, whose many small weights can be spared."""
+    settings, size = data.lake.settings.linear, float(np.clip(data.rows_under[-1] / SMALL_SET_ROWS, 1, 9))
+    chosen = {
+        "cost": settings.multi_label_cost if data.multi_label else settings.cost / size**0.25,
+        "min_weight": settings.min_weight * size**0.5,
+    }
+    return settings.model_copy(update=chosen)
+
+
+def _annotated(data: TrainingSet, encoder: Encoder, scratch: Folder) -> TrainingSet:
+    lake, shipped = data.lake, ship(data.lake.spark, encoder)
+
+    def annotate(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for part, texts in text_batches(batches):
+            yield part.set_column(part.schema.get_field_index("text"), "text", pa.array(shipped.load().annotate(texts)))
+
+    data.rows.repartition(2 * lake.cores, "key").mapInArrow(annotate, data.rows.schema).write.parquet(scratch.uri)
+    rows = lake.read_parquet([scratch.uri], data.rows.schema)
+    return replace(data, rows=rows, bytes_under=data.bytes_under + 2 * encoder.dimension * data.rows_under)
+
+
+def _train_parents(
+    data: TrainingSet, branches: Branches, learner: SvmLearner | EstimatorLearner
+) -> list[Bank | EstimatorBank]:
+    fits, trained = range(1 + data.folds), zip(fit_parents(data, branches, learner), branches.widths, strict=True)
+    merged: list[list] = [[learner.merge(parts, fit, width) for fit in fits] for parts, width in trained]
+    by_fit = ([models[fit] for models in merged] for fit in fits)
+    if isinstance(learner, SvmLearner):
+        return [Bank.of(models) for models in by_fit]
+    return [EstimatorBank(learner.width, models, branches.widths) for models in by_fit]
 
 
 def _count_ngrams(data: TrainingSet) -> NgramCounts:
@@ -117,7 +154,7 @@ def _mine(
         scorer = shipped.load()
         beam, hierarchy = scorer.beam(MINING_WIDTH * (2 if multi_label else 1), MINING_SLACK), scorer.hierarchy
         for part, texts in text_batches(batches):
-            found, labels = scorer.search(scorer.ngrams.vectorise(texts), beam), hierarchy.encode(part["labels"])
+            found, labels = scorer.search(scorer.features.vectorise(texts), beam), hierarchy.encode(part["labels"])
             label_rows, label_nodes = (hierarchy.close(labels) if multi_label else labels).nonzero()
             cells = np.r_[found.rows, label_rows], group_of[np.r_[found.nodes, label_nodes]]
             marks = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(texts), groups))

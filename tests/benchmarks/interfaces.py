@@ -1,0 +1,117 @@
+"""Every job through every interface, on synthetic inputs that nothing was tuned to. A full run takes hours.
+
+python -m tests.benchmarks.interfaces --jobs train --interfaces command --rows 1000 --cores 2 --shapes shop
+
+A job runs after those that it needs. `work_s` leaves out the start-up, measured as `sql "select 1"`.
+"""
+
+import argparse
+import itertools
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from taxolake.pipeline.demo_graph import MODIFIERS
+from tests.benchmarks.measure import BIN, ROOT, measure, report
+
+# Words in a text, children of a parent, and levels.
+SHAPES = {"shop": (8, 10, 3), "documents": (300, 6, 2), "deep": (8, 2, 10), "wide": (8, 3000, 1)}
+# By job: the job that it needs, its command, and its call in Python.
+JOBS = {
+    "ingest": (None, "ingest catalog catalog.tsv --name d", "ingest_catalog(lake, 'catalog.tsv', name='d')"),
+    "train": (None, "train catalog.tsv --model m", "train(lake, 'catalog.tsv', model='m')"),
+    "predict": (
+        "train",
+        "predict catalog.tsv --model m --output out.tsv",
+        "predict(lake, 'catalog.tsv', model='m', output='out.tsv')",
+    ),
+    "evaluate": ("train", "evaluate catalog.tsv --model m", "evaluate(lake, 'catalog.tsv', model='m')"),
+    "review": ("train", "review catalog.tsv --model m", "review(lake, 'catalog.tsv', model='m')"),
+    "report": ("train", "report catalog.tsv --model m", "report(lake, 'catalog.tsv', model='m')"),
+    "featurize": ("ingest", "featurize d", "featurize(lake, 'd')"),
+    "sql": ("ingest", "sql select(count(*))from`items`", "sql(lake, 'select count(*) from items').collect()"),
+    "ingest isa": (
+        None,
+        "ingest isa pairs.tsv --name g --format pairs",
+        "ingest_isa(lake, 'pairs.tsv', name='g', format='pairs')",
+    ),
+    "graph build": ("ingest isa", "graph build g", "build_graph(lake, 'g')"),
+    "graph features": ("graph build", "graph features g", "graph_features(lake, 'g')"),
+    "polysemy train": (
+        "graph build",
+        "polysemy train g --senses senses.tsv",
+        "train_polysemy(lake, 'g', senses='senses.tsv')",
+    ),
+    "polysemy score": ("polysemy train", "polysemy score g", "score_polysemy(lake, 'g')"),
+}
+BARE_SPARK = "taxolake.Warehouse().spark.range(1000).write.format('delta').save('bare')"
+
+
+def write_inputs(folder, rows, shape):
+    words, children, levels = SHAPES[shape]
+    chance = random.Random(0)
+
+    def word(*seed):
+        return f"{hash(seed) % 36**5:x}"
+
+    with (folder / "catalog.tsv").open("w") as file:
+        for _ in range(rows):
+            path = [int(children * chance.random() ** 2) for _ in range(levels)]
+            topics = (path[: chance.randint(0, levels)] for _ in range(words))
+            text = " ".join(word(*topic, int(200 ** chance.random())) for topic in topics)
+            file.write(f"{text}\t{'>'.join(map(str, path))}\n")
+    terms = [f"{chance.choice(MODIFIERS)} {word(number)}" for number in range(rows)]
+    pairs = (f"{chance.choice(terms)}\t{terms[int(rows * chance.random() ** 4)]}\n" for _ in range(2 * rows))
+    (folder / "pairs.tsv").write_text("".join(pairs))
+    (folder / "senses.tsv").write_text("".join(f"{term}\t{1 + at % 2}\n" for at, term in enumerate(terms[:5000])))
+
+
+def run(folder, interface, cores, command, call):
+    words = command.split()
+    line = {
+        "command": [BIN / "taxolake", *words],
+        "spark-submit": [
+            BIN / "spark-submit",
+            "--properties-file",
+            ROOT / "conf/spark-local.conf",
+            "--master",
+            f"local[{cores}]",
+            ROOT / f"jobs/{words[0]}.py",
+            *words[1:],
+        ],
+        "python": [sys.executable, "-c", f"import taxolake; lake = taxolake.Warehouse(); taxolake.{call}"],
+    }[interface]
+    return measure(
+        "env", "-C", folder, "taskset", "-c", f"0-{cores - 1}", *line, env={"TAXOLAKE_WAREHOUSE": "warehouse"}
+    )
+
+
+def main(jobs, interfaces, rows, cores, shapes):
+    while missing := {JOBS[job][0] for job in jobs} - {None, *jobs}:
+        jobs += missing
+    for mistyped in "--help", "--hlep":
+        report(
+            command=mistyped, seconds=measure("sh", "-c", f"taxolake train {mistyped} >/dev/null 2>&1; true").seconds
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        bare = measure("env", "-C", folder, sys.executable, "-c", f"import taxolake; {BARE_SPARK}")
+        report(job="a bare Spark start with one Delta write", seconds=bare.seconds)
+    for shape, size, core_count, interface in itertools.product(shapes, rows, cores, interfaces):
+        with tempfile.TemporaryDirectory() as folder:
+            write_inputs(Path(folder), size, shape)
+            start_up = run(folder, interface, core_count, "sql select(1)", "sql(lake, 'select 1').collect()").seconds
+            for job in filter(jobs.__contains__, JOBS):
+                ran = run(folder, interface, core_count, *JOBS[job][1:])
+                case = {"job": job, "shape": shape, "rows": size, "cores": core_count, "interface": interface}
+                report(**case, seconds=ran.seconds, work_s=round(ran.seconds - start_up, 1), peak_gb=ran.peak_gb)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--interfaces", nargs="+", default=["command", "spark-submit", "python"])
+    parser.add_argument("--rows", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
+    parser.add_argument("--cores", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    main(**vars(parser.parse_args()))
