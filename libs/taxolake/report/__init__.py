@@ -1,1 +1,0 @@
-"""The HTML report: one page with no script and no outside file. No Spark inside."""
