@@ -122,10 +122,7 @@ class DeltaLog:
                 AddAction(file.path, file.size, _as_text(file), now, new_rows, json.dumps({"numRecords": file.rows}))
                 for file in new
             ]
-            actions += [
-                RemoveAction(file.path, new_rows, now, size=file.size, partition_values=_as_text(file))
-                for file in set(choose_removed(live)) - set(added)
-            ]
+            actions += [self._removal(file, new_rows, now) for file in set(choose_removed(live)) - set(added)]
             if not actions:
                 return
             try:
@@ -141,12 +138,20 @@ class DeltaLog:
                 time.sleep(random.uniform(0, 0.02 * (attempt + 1)))
         raise TaxolakeError(f"Too many jobs are writing to the table {self.table.name} at once. Run the job again.")
 
+    def _removal(self, file: DataFile, new_rows: bool, now: int) -> RemoveAction:
+        if not file.path.isascii():  # delta-rs would spell the path unlike Spark did, and its rows would stay
+            raise TaxolakeError(
+                f"Another program rewrote {dict(file.keys)} in the table {self.table.name}, into files that taxolake "
+                "can't replace. Undo that with RESTORE, or DELETE those rows with Spark."
+            )
+        return RemoveAction(file.path, new_rows, now, size=file.size, partition_values=_as_text(file))
+
     def _files(self, snapshot: DeltaTable, keys: Mapping[str, Any]) -> list[DataFile]:
         names = [key.name for key in self.table.keys]
         actions = pa.table(snapshot.get_add_actions(flatten=True)).to_pylist()
         return [
             DataFile(
-                action["path"],
+                unquote(action["path"]),  # as after a user's OPTIMIZE, which names folders by their keys
                 action["size_bytes"],
                 action["num_records"],
                 tuple((name, action[f"partition.{name}"]) for name in names),

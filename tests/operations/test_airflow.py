@@ -1,0 +1,114 @@
+"""The DAGs, through Airflow's own `dag.test()` in its own environment, on local Spark."""
+
+import csv
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from taxolake import runs
+from taxolake.lake.tables import catalog, features, graph
+from tests.operations import processes
+from tests.operations.samples import rows
+
+pytestmark = pytest.mark.slow
+
+AIRFLOW = processes.ROOT / ".venv-airflow" / "bin"
+DAGS = processes.ROOT / "jobs" / "dags"
+DAY = "2024-05-17"
+RUN_DAG = f"""
+import importlib, json, sys
+from datetime import datetime
+dag = importlib.import_module(sys.argv[1]).dag
+run = dag.test(run_conf=json.loads(sys.argv[2]), logical_date=datetime.fromisoformat("{DAY}T02:00Z"))
+tasks = {{task.task_id: [task.state, task.try_number] for task in run.get_task_instances()}}
+after = {{task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}}
+json.dump({{"state": run.state, "tasks": tasks, "after": after}}, open("outcome.json", "w"))
+"""
+# The real spark-submit. The first time that it has run the script LOSE_ANSWER_OF, it reports a failure.
+UNRELIABLE_SUBMIT = f"""#!/bin/sh
+"{Path(sys.executable).with_name("spark-submit")}" "$@" || exit
+case "$*" in *"/$LOSE_ANSWER_OF "*) mkdir "$AIRFLOW_HOME/lost-$LOSE_ANSWER_OF" && exit 1;; esac
+exit 0
+"""
+CONNECTED = {"AIRFLOW_CONN_TAXOLAKE_SPARK": json.dumps({"conn_type": "spark", "host": "local[2]"})}
+
+
+@pytest.fixture(scope="module")
+def run_dag(tmp_path_factory):
+    processes.require((AIRFLOW / "airflow").exists(), "needs Airflow: run `make airflow`")
+    home = tmp_path_factory.mktemp("airflow")
+    (home / "spark-submit").write_text(UNRELIABLE_SUBMIT)
+    (home / "spark-submit").chmod(0o755)
+    local = (processes.ROOT / "conf" / "spark-local.conf").read_text()
+    (home / "spark.conf").write_text(f"{local}spark.driver.extraJavaOptions {processes.SHORT_LIVED_JVM}\n")
+    variables = processes.environment(
+        AIRFLOW_HOME=home,
+        AIRFLOW__CORE__DAGS_FOLDER=DAGS,
+        AIRFLOW__CORE__LOAD_EXAMPLES="false",
+        AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY=1,
+        AIRFLOW_VAR_TAXOLAKE_PROPERTIES_FILE=home / "spark.conf",
+    )
+    variables["PATH"] = os.pathsep.join([str(home), variables["PATH"]])
+    processes.output_of([AIRFLOW / "airflow", "db", "migrate"], env=variables, cwd=home)
+
+    def run(name, params, **more):
+        command = [AIRFLOW / "python", "-c", f"import sys; sys.path.append({str(DAGS)!r})\n{RUN_DAG}", name]
+        log = processes.output_of([*command, json.dumps(params, default=str)], env=variables | more, cwd=home)
+        print(log)
+        return json.loads((home / "outcome.json").read_text()) | {"log": log}
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def pipeline(run_dag, new_lake, inputs):
+    """The warehouse that the full pipeline leaves, the variables that name it, and the run's outcome."""
+    lake = new_lake()
+    variables = CONNECTED | {"AIRFLOW_VAR_TAXOLAKE_WAREHOUSE": lake.settings.warehouse}
+    files = {"catalog": "catalog.csv", "test_catalog": "test.csv", "isa": "pairs.tsv"}
+    files |= {"senses": "senses.tsv", "vectors": "vectors.txt"}
+    params = {name: inputs / file for name, file in files.items()} | {"isa_format": "pairs"}
+    return lake, variables, run_dag("full_pipeline", params, **variables)
+
+
+def test_the_full_pipeline_leaves_features_and_evaluated_classifiers(pipeline):
+    lake, _, outcome = pipeline
+    assert outcome["state"] == "success"
+    assert all(task == ["success", 1] for task in outcome["tasks"].values())
+    side_by_side = {"bag_of_words": ["ingest_catalog"], "word2vec": ["ingest_catalog"], "ingest_isa": []}
+    assert side_by_side.items() <= outcome["after"].items()
+    for table in catalog.ITEMS, features.BOW_FEATURES, features.WORD2VEC_FEATURES:
+        assert lake.slice(table, dataset="catalog").count() == 1500
+    scores = {row["metric"]: row["value"] for row in rows(lake, catalog.METRICS) if row["scope"] == "overall"}
+    assert scores["weighted_f1"] > 0.8
+    nodes = rows(lake, graph.GRAPHS)[0]["nodes"]
+    assert nodes == lake.slice(graph.TERM_FEATURES).count() == lake.slice(graph.POLYSEMY).count() > 100
+    assert 0 < runs(lake, job="polysemy train")[0]["result"]["f1"] <= 1
+
+
+def test_daily_scoring_doubles_nothing_when_a_task_is_retried(pipeline, run_dag, inputs, tmp_path):
+    lake, variables, _ = pipeline
+    shutil.copy(inputs / "new.csv", tmp_path / f"{DAY}.csv")
+    params = {"new_products": tmp_path / "{date}.csv", "review_file": tmp_path / "review-{date}.csv", "precision": 0.9}
+    outcome = run_dag("daily_scoring", params, **variables, LOSE_ANSWER_OF="ingest.py")
+    assert outcome["tasks"] == {"append": ["success", 2], "predict": ["success", 1], "review": ["success", 1]}
+    predictions = rows(lake, catalog.PREDICTIONS, dataset="products")
+    assert len(predictions) == len({row["id"] for row in predictions}) == 200
+    assert {row["precision"] for row in predictions} == {0.9}
+    with (tmp_path / f"review-{DAY}.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert len(list(csv.DictReader(file))) == lake.slice(catalog.REVIEW_QUEUE).count() > 0
+
+
+@pytest.mark.parametrize(
+    ("variables", "remedy"), [({}, "connection taxolake_spark"), (CONNECTED, "Variable taxolake_new_products")]
+)
+def test_without_a_connection_or_a_setting_nothing_is_submitted(run_dag, tmp_path, variables, remedy):
+    outcome = run_dag("daily_scoring", {"warehouse": tmp_path}, **variables)
+    assert outcome["state"] == "failed"
+    assert outcome["tasks"]["append"] == ["failed", 1]
+    assert remedy in outcome["log"]
+    assert "Spark-Submit cmd" not in outcome["log"]
