@@ -101,8 +101,8 @@ def require_shared(session: SparkSession, scratch: Folder) -> None:
         )
 
 
-def _is_local(master: str) -> bool:
-    return bool(re.match(r"local(\[|$)", master))
+def _is_local(master: str | None) -> bool:
+    return bool(re.match(r"local(\[|$)", master or ""))
 
 
 def _require_java() -> None:
