@@ -34,17 +34,10 @@ def run(case, folder):
     for number, settings in enumerate(variants):
         model, options = ("--model", f"m{number}"), [f"--set={setting}" for setting in settings]
         trained = taxolake(folder / "lake", "train", train, *model, "--method", "two-step-forest", *options)
+        size = trained.result["size_mb"]
+        report(case=case, settings=settings, train_seconds=trained.seconds, peak_gb=trained.peak_gb, size_mb=size)
         scored = taxolake(folder / "lake", "evaluate", test, *model)
-        report(
-            case=case,
-            settings=settings,
-            weighted_f1=scored.result["weighted_f1"],
-            tree_accuracy=scored.result["levels"][0]["accuracy"],
-            train_seconds=trained.seconds,
-            peak_gb=trained.peak_gb,
-            size_mb=trained.result["size_mb"],
-            evaluate_seconds=scored.seconds,
-        )
+        report(case=case, settings=settings, evaluate_seconds=scored.seconds, weighted_f1=scored.result["weighted_f1"])
     if with_peer and (python := os.environ.get("PEERS_PYTHON")):
         report(case=case, **measure(python, ROOT / "tests/benchmarks/peers.py", "hiclass-forest", train, test).result)
 

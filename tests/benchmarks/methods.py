@@ -20,7 +20,7 @@ STUDIES = {
         ("biotools", ["level-fc"], FIXED_THRESHOLD | {"multi_label.correction": way}) for way in ("child", "parent")
     ],
     "first-step": [("mwpd", ["two-step-forest"], {"two_step.first_step": "forest"})],
-    "batches": [("mwpd", ["level-fc"], {"level.batching": way}) for way in ("stratified", "balanced")],
+    **{way: [("mwpd", ["level-fc"], {"level.batching": way})] for way in ("stratified", "balanced")},
     "single-sample": [
         ("mwpd", ["level-fc"], {"level.batching": "single-sample", "level.epochs": 2, "level.learning_rate": 0.001})
     ],

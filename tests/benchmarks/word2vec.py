@@ -1,9 +1,10 @@
-"""word2vec on 800k uhtt titles against MLlib's: python -m tests.benchmarks.word2vec
+"""word2vec on 800k uhtt titles against MLlib's: python -m tests.benchmarks.word2vec [--no-peer]
 
 Both run in one warm session with the same words, dimension and window. Our time includes splitting the titles, while
 MLlib gets cached tokens. Each is judged by classifiers on the summed vectors of 60k training and 10k test titles.
 """
 
+import sys
 import tempfile
 import time
 
@@ -52,7 +53,7 @@ def main(lake):
     report(engine="taxolake", seconds=round(time.perf_counter() - started, 1), **judge(lake, vectors))
 
     same = {"vectorSize": settings.dimension, "minCount": settings.min_count, "windowSize": settings.window}
-    for partitions in (1, lake.cores):
+    for partitions in () if "--no-peer" in sys.argv else (1, lake.cores):
         started = time.perf_counter()
         model = Word2Vec(inputCol="tokens", numPartitions=partitions, seed=0, **same).fit(tokens)
         seconds = round(time.perf_counter() - started, 1)
