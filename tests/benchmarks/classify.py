@@ -1,4 +1,4 @@
-"""The default method beside its peers: python -m tests.benchmarks.classify [CASE...] [--no-peers]
+"""The default method beside its peers: python -m tests.benchmarks.classify [CASE...] [--peers [PEER...]]
 
 Our times are whole commands from the file, the JVM's start included. `make peers` builds the peers' environment.
 """
@@ -28,7 +28,7 @@ CASES = {
 SCORES = "weighted_f1", "micro_f1", "macro_f1", "calibration_error"
 
 
-def run(case, folder, with_peers, settings):
+def run(case, folder, chosen_peers, settings):
     suffix, options, peers = CASES[case]
     train, test, lake = folder / f"train.{suffix}", folder / f"test.{suffix}", folder / "warehouse"
     for path in train, test:
@@ -49,7 +49,7 @@ def run(case, folder, with_peers, settings):
         )
         whole_commands(lake, folder, titles)
         in_process(load_model(Warehouse(lake), "m"), titles, paths)
-    for peer in peers * with_peers:
+    for peer in peers if chosen_peers is None else chosen_peers:
         ran = measure(PEERS_PYTHON, ROOT / "tests/benchmarks/peers.py", peer, train, test, *options[1:])
         report(case=case, **ran.result, peak_gb=ran.peak_gb)
 
@@ -90,9 +90,9 @@ def in_process(model, titles, paths):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--peers", nargs="*", help="instead of each case's own")
     parser.add_argument("--set", action="append", default=[], help="a setting for training")
     arguments = parser.parse_args()
     for name in arguments.cases:
         with tempfile.TemporaryDirectory() as scratch:
-            run(name, Path(scratch), not arguments.no_peers, [f"--set={setting}" for setting in arguments.set])
+            run(name, Path(scratch), arguments.peers, [f"--set={setting}" for setting in arguments.set])

@@ -118,6 +118,7 @@ def test_a_delta_table_and_sql(shop, tmp_path, cli):
         {"id": "8", "path": None, "half": 0.5, "id_2": None},
     ]
     assert cli(shop, "sql", "select * from corrections") == []
+    assert cli(shop, "sql", "select null as nothing") == [{"nothing": None}]
     assert "The tables: items" in cli(shop, "sql", "select * from nothing", fails=True)
     assert "Error" in cli(shop, "sql", "delete from predictions", fails=True)
 

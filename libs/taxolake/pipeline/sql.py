@@ -33,7 +33,11 @@ def sql(lake: Warehouse, query: str) -> DataFrame:
 def sql_batches(lake: Warehouse, query: str) -> tuple[list[str], Iterator[pa.RecordBatch]]:
     """The column names, and the rows as a stream."""
     result = sql(lake, query)
-    return result.columns, lake.stream(result.toDF(*(f"c{at}" for at in range(len(result.columns)))))
+    numbered = result.toDF(*(f"c{at}" for at in range(len(result.columns))))  # names may repeat
+    as_text = {
+        name: F.col(name).cast("string") for name, kind in numbered.dtypes if kind.startswith(("void", "interval"))
+    }
+    return result.columns, lake.stream(numbered.withColumns(as_text))
 
 
 def _view(lake: Warehouse, table: Table) -> DataFrame:
