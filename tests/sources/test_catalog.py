@@ -40,6 +40,8 @@ FORMS = {
     "rakuten.txt": "\n" + TSV.replace("\n", "\r\n\r\n"),
     "header.tsv": CSV.replace(",", "\t"),
     "quoted.tsv": '"title"\t"category"\n' + "".join(f'"{title}"\t"{labels[0]}"\n' for title, labels in CLEAN),
+    "quoted-no-header.tsv": "".join(f'"{title}"\t"{labels[0]}"\n' for title, labels in CLEAN),
+    "trailing-tabs.tsv": TSV.replace("\n", "\t\n"),
     "no-header.csv": CSV.partition("\n")[2],
     "bom-crlf.csv": "\ufeff" + CSV.replace("\n", "\r\n"),
     "old-mac.csv": CSV.replace("\n", "\r"),
@@ -107,6 +109,7 @@ def test_other_encodings_must_be_named(read):
     [
         ("a.csv", "Artikel,Warengruppe\nmug,Home>Mugs\n", "--text-column"),
         ("a.tsv", "product\tproduct type\nmug\tHome>Mugs\n", "--text-column"),
+        ("a.tsv", "Home>Mugs\tmug\nHome>Pans\tpan\n", "--text-column"),
         ("a.csv", "sku,price,category\n1,2,A\n", "no column called title"),
         ("a.csv", 'title,category\n"Big box,A\n12" pan,B\n', "line 2: broken quoting"),
         ("a.csv", "", "no rows"),

@@ -1,5 +1,6 @@
 """The command line: arguments in, results out, no logic."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -17,4 +18,6 @@ def build_app() -> typer.Typer:
 
 def main(*command: str) -> None:
     """Run the process's arguments, after `command`: a script in jobs/ calls `main("train")`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results hold users' text, whatever the locale
     build_app()([*command, *sys.argv[1:]], prog_name="taxolake")

@@ -54,14 +54,19 @@ def find_layout(file: InputFile, options: CatalogOptions) -> Layout:
 
     separator = _headerless_separator(rows, file.suffix)
     width = _usual_width(rows[separator])
-    if not by_number and (width > 2 or options.named_columns or _starts_with_headings(rows[separator], file.suffix)):
-        first = next((cells for _, cells in rows[separator] if len(cells) == width), [])
+    full = [cells for _, cells in rows[separator] if len(cells) == width]
+    names = [str(at + 1) if at < 2 or _filled(cells[at] for cells in full) else "" for at in range(width)]
+    is_unclear = any(names[2:]) or _starts_with_headings(rows[separator], file.suffix) or _starts_with_paths(full)
+    if not by_number and (is_unclear or options.named_columns):
+        first = full[0] if full else []
         raise TaxolakeError(
             f"Can't tell which columns of {file.name} to use. Its first row is {str(first)[:300]}. Name them with "
             "--text-column and --label-column: by their headings or, if it has no header, by number from 1."
         )
-    quoted = separator != "\t" or (width == 1 and file.suffix == ".csv")
-    return Layout(separator, quoted, [str(number + 1) for number in range(width)], 0, newline)
+    all_quoted = width > 1 and all(_QUOTED.fullmatch(cell) for cells in full for cell in cells)
+    return Layout(
+        separator, separator != "\t" or all_quoted or (width == 1 and file.suffix == ".csv"), names, 0, newline
+    )
 
 
 def read_rows(file: InputFile, layout: Layout, encoding: str) -> Iterator[tuple[int, list[str]]]:
@@ -145,3 +150,9 @@ def _starts_with_headings(rows: Rows, suffix: str) -> bool:
     if SEPARATOR in first[1] or first[1].strip() in tops:
         return False
     return suffix == ".csv" or bool(_HEADING.search(first[1]))
+
+
+def _starts_with_paths(rows: list[list[str]]) -> bool:
+    """Whether the labels seem to come before the titles."""
+    first, last = (sum(SEPARATOR in cells[at] for cells in rows) for at in (0, -1))
+    return 2 * first > len(rows) > 2 * last

@@ -76,7 +76,7 @@ def _read_delimited(file: InputFile, options: CatalogOptions) -> Records:
     layout = find_layout(file, options)
     width = len(layout.names)
     if not layout.header_line:
-        labels = options.label_columns or (["2"] if width == 2 and not options.named_columns else [])
+        labels = options.label_columns or (["2"] if width > 1 and not options.named_columns else [])
         options = replace(options, text_columns=options.text_columns or ["1"], label_columns=labels)
     named = max((at + 1 for at, name in enumerate(layout.names) if name), default=1)
 
