@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from taxolake.pages.markup import Html, shown, tag
 
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 270, 68, 505, 12, 228
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 270, 68, 498, 12, 228
 COLOURS = "#2166ac", "#d6604d"
 
 Points = Sequence[tuple[float, float]]
