@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from taxolake import runs
+from taxolake import ingest_catalog, models, runs, train
 from taxolake.lake.tables import catalog, features, graph
 from tests.operations import processes
 from tests.operations.samples import rows
@@ -101,6 +101,20 @@ def test_daily_scoring_doubles_nothing_when_a_task_is_retried(pipeline, run_dag,
     assert {row["precision"] for row in predictions} == {0.9}
     with (tmp_path / f"review-{DAY}.csv").open(encoding="utf-8-sig", newline="") as file:
         assert len(list(csv.DictReader(file))) == lake.slice(catalog.REVIEW_QUEUE).count() > 0
+
+
+def test_weekly_retraining_promotes_only_a_version_that_is_no_worse(run_dag, lake, inputs, tmp_path):
+    variables = CONNECTED | {"AIRFLOW_VAR_TAXOLAKE_WAREHOUSE": lake.settings.warehouse}
+    ingest_catalog(lake, inputs / "test.csv", name="catalog")
+    train(lake, "catalog", model="catalog")
+    header, *lines = (inputs / "test.csv").read_text(encoding="utf-8").splitlines(keepends=True)
+    (tmp_path / "few.csv").write_text("".join([header, *lines[:40]]), encoding="utf-8")
+    ingest_catalog(lake, tmp_path / "few.csv", name="few")
+    for dataset, live in ("few", 1), ("catalog", 3):
+        outcome = run_dag("weekly_retraining", {"dataset": dataset, "promotion_data": inputs / "new.csv"}, **variables)
+        assert outcome["state"] == "success"
+        assert [version["version"] for version in models(lake) if version["live"]] == [live]
+    assert [run["outcome"] for run in runs(lake, job="maintain")] == ["succeeded"] * 2
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import taxolake
-from taxolake.lake.delta_log import DeltaLog, SliceChangedError
+from taxolake.lake.delta_log import DeltaLog
 from taxolake.lake.tables import ALL_TABLES
 from taxolake.lake.tables.catalog import ITEMS, PREDICTIONS
 from taxolake.lake.tables.operations import RUNS
@@ -135,13 +135,11 @@ def test_two_predictions_of_one_data_set_leave_the_rows_of_one(copy, monkeypatch
     assert {row["top_k"] for row in published} in ({2}, {3})
 
 
-def test_of_two_appends_at_once_none_is_lost_in_silence(lake, monkeypatch, tmp_path):
+def test_two_appends_at_once_both_arrive(lake, monkeypatch, tmp_path):
     files = [write_catalog(tmp_path / f"{seed}.csv", 50, seed) for seed in range(3)]
     taxolake.ingest_catalog(lake, files[0], name="shop")
     jobs = [lambda file=file: taxolake.ingest_catalog(lake, file, name="shop", append=True) for file in files[1:]]
-    for job, future in zip(jobs, at_once(monkeypatch, ITEMS, *jobs), strict=True):
-        if isinstance(future.exception(), SliceChangedError):
-            job()
+    assert sorted(future.result()["rows"] for future in at_once(monkeypatch, ITEMS, *jobs)) == [100, 150]
     assert sorted(row["position"] for row in rows(lake, ITEMS)) == list(range(150))
     assert len({row["id"] for row in rows(lake, ITEMS)}) == 150
 
