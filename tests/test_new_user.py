@@ -55,4 +55,6 @@ def test_the_notebooks_run_in_order(tmp_path, monkeypatch):
     for notebook in notebooks:
         NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
     assert len(notebooks) == 3
-    assert "mouse" in notebooks[-1].cells[-1].outputs[-1]["data"]["text/plain"]
+    joined = notebooks[-1].cells[-1].outputs[-1]["data"]["text/plain"]  # needs the tables of both earlier notebooks
+    assert "term" in joined
+    assert "Empty DataFrame" not in joined
