@@ -131,7 +131,8 @@ class Linear(Scorer):
         described, arrays = contents.description, contents.arrays
         ngrams = Ngrams(tuple(described["characters"]), **contents.under("ngrams"))
         branches = Branches(**contents.under("branches"), multi_label=described["multi_label"])
-        encoder = described["encoder"] and Encoder(*described["encoder"], files=contents.under("encoder"))
+        named = described["encoder"]
+        encoder = Encoder(named[0], named[1], contents.under("encoder")) if named else None
         parents: Bank | EstimatorBank
         if "estimators" in arrays:
             models = [[NodeEstimator(*shard) for shard in model] for model in from_bytes(arrays["estimators"])]
