@@ -4,9 +4,12 @@ import hashlib
 import os
 import shutil
 import urllib.request
+import zipfile
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
+
+from pyspark.find_spark_home import _find_spark_home
 
 from taxolake.errors import TaxolakeError
 from taxolake.settings.runtime import SparkSettings
@@ -77,9 +80,10 @@ def _fetch_jar(coordinates: str, checksum: str, settings: SparkSettings) -> Path
     jar = settings.jar_cache.expanduser().absolute() / f"{artifact}-{version}.jar"
     if jar.exists():
         return jar
-    url = "/".join([settings.repository.rstrip("/"), *group.split("."), artifact, version, jar.name])
     partial = jar.with_suffix(f".{os.getpid()}.partial")
     try:
+        repository = settings.repository or _sparks_repository()
+        url = "/".join([repository.rstrip("/"), *group.split("."), artifact, version, jar.name])
         jar.parent.mkdir(parents=True, exist_ok=True)
         with urllib.request.urlopen(url, timeout=60) as response, partial.open("w+b") as file:
             shutil.copyfileobj(response, file)
@@ -93,3 +97,12 @@ def _fetch_jar(coordinates: str, checksum: str, settings: SparkSettings) -> Path
             f"Can't fetch {coordinates} ({error}): set TAXOLAKE_SPARK__REPOSITORY to a Maven mirror that you can "
             f"reach, or copy {jar.name} into {jar.parent}."
         ) from error
+
+
+def _sparks_repository() -> str:
+    """The one that `spark-submit --packages` would use, as the Ivy inside Spark states it."""
+    for ivy in Path(_find_spark_home(), "jars").glob("ivy-*.jar"):
+        for line in zipfile.Path(ivy, "org/apache/ivy/core/settings/repository.properties").read_text().splitlines():
+            if line.startswith("ivy.ibiblio.default.artifact.root"):
+                return line.partition("=")[2].strip()
+    raise ValueError("this Spark names no default repository")

@@ -18,8 +18,8 @@ class SparkSettings(Section):
     """Memory that one task's Python process may use for its data. Work is split until it fits."""
     broadcast_mb: PositiveInt = 1024
     """A `linear` model larger than this is sent to the executors in shards, and scored a shard at a time."""
-    repository: str = "https://repo1.maven.org/maven2"
-    """Maven repository or mirror that JARs are fetched from, once."""
+    repository: str | None = None
+    """Maven repository or mirror that JARs are fetched from, once. By default the one that Spark itself uses."""
     jar_cache: Path = Path("~/.cache/taxolake")
     """Where fetched JARs are kept."""
     properties: dict[str, str | int | bool] = Field(default_factory=dict)
