@@ -32,6 +32,11 @@ class Folder:
         return posixpath.basename(self.path)
 
     @property
+    def address(self) -> str:
+        """As a user would give it: a local path, or else the URI."""
+        return self.path if self.scheme == "file" else self.uri
+
+    @property
     def uri(self) -> str:
         """As Spark names it. Hadoop does not percent-decode paths, so neither is this encoded."""
         return f"{self.scheme}://{self.path}"

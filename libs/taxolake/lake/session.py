@@ -61,7 +61,7 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         chosen.setdefault("spark.sql.catalogImplementation", "hive")
     if "spark.pyspark.python" in chosen:  # only spark-submit reads the property
         os.environ["PYSPARK_PYTHON"] = chosen["spark.pyspark.python"]
-    if _is_local(chosen["spark.master"]):
+    if is_local(chosen["spark.master"]):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         chosen = _local_properties(chosen["spark.master"]) | chosen
@@ -86,7 +86,7 @@ def load_library(context: SparkContext, library: jars.Library, settings: SparkSe
 
 def require_shared(session: SparkSession, scratch: Folder) -> None:
     """Refuse a folder that only the driver sees: executors would write rows to their own disks, and lose them."""
-    if scratch.scheme != "file" or _is_local(session.sparkContext.master):
+    if scratch.scheme != "file" or is_local(session.sparkContext.master):
         return
     probe, tasks = scratch / uuid.uuid4().hex, session.sparkContext.defaultParallelism
     probe.filesystem.create_dir(probe.path)
@@ -101,7 +101,7 @@ def require_shared(session: SparkSession, scratch: Folder) -> None:
         )
 
 
-def _is_local(master: str | None) -> bool:
+def is_local(master: str | None) -> bool:
     return bool(re.match(r"local(\[|$)", master or ""))
 
 

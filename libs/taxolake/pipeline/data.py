@@ -72,7 +72,7 @@ def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
         yield dataset
         return
     places = [lake.locate(source).folder for source in sources]
-    name = ",".join(place.path if place.scheme == "file" else place.uri for place in places)
+    name = ",".join(place.address for place in places)
     if len(name) > MAX_NAME_LENGTH:
         name = f"{name[:200]}...{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     with lake.scratch() as scratch:

@@ -30,7 +30,7 @@ def demo(lake: Warehouse, output: Source = "demo-report.html") -> dict[str, Any]
             with scratch.create(f"{name}.csv") as file:
                 write_csv(file, Product._fields, sample_catalog(rows, seed))
             place = scratch / f"{name}.csv"
-            ingest_catalog(lake, place.path if place.scheme == "file" else place.uri, name=name)
+            ingest_catalog(lake, place.address, name=name)
     train(lake, TRAINING, model=MODEL, promote=True)
     predicted = predict(lake, NEW, model=MODEL, precision=0.95)
     scores = evaluate(lake, NEW, model=MODEL)

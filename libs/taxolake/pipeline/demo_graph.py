@@ -81,4 +81,4 @@ def write_sample(folder: Folder, seed: int = 0) -> list[str]:
     for name, (separator, rows) in files.items():
         with folder.create(name) as file:
             file.write("".join(separator.join(map(str, row)) + "\n" for row in rows).encode())
-    return [(folder / name).path if folder.scheme == "file" else (folder / name).uri for name in files]
+    return [(folder / name).address for name in files]

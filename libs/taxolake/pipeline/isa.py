@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -10,6 +9,7 @@ from taxolake.errors import TaxolakeError
 from taxolake.lake.delta_log import DataFile
 from taxolake.lake.folder import Folder
 from taxolake.lake.run_log import Result, job
+from taxolake.lake.session import is_local
 from taxolake.lake.slice import Slice
 from taxolake.lake.tables.graph import ISA_TUPLES
 from taxolake.lake.tables.operations import REJECTED_ROWS
@@ -89,7 +89,7 @@ def _convert_all(
 
 
 def _executors_reach(lake: Warehouse, file: IsaFile) -> bool:
-    return file.place.scheme != "file" or bool(re.match(r"local(\[|$)", lake.spark.sparkContext.master or ""))
+    return file.place.scheme != "file" or is_local(lake.spark.sparkContext.master)
 
 
 def _convert(lake: Warehouse, shards: list[Shard], staging: Staging) -> None:
