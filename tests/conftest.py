@@ -11,6 +11,7 @@ from taxolake.cli import build_app
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 # On tiny inputs the JVM's optimising compiler costs more than it gains.
 os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
+os.environ.setdefault("TAXOLAKE_SPARK__SHARE_CLASSES", "false")  # or making the archive would outlast the tests
 
 
 @pytest.fixture(scope="session")

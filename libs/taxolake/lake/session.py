@@ -10,13 +10,15 @@ from typing import Any
 
 import joblib
 import psutil
+import pyspark
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
+from pyspark.find_spark_home import _find_spark_home
 from pyspark.sql import SparkSession
 
 from taxolake.errors import TaxolakeError
-from taxolake.lake import jars
+from taxolake.lake import class_archive, jars
 from taxolake.lake.folder import Folder
 from taxolake.settings.runtime import SparkSettings
 
@@ -32,6 +34,16 @@ DEFAULTS = {
     # Jobs plan their tasks by the cores that they see. A standalone cluster would otherwise start with none.
     "spark.scheduler.minRegisteredResourcesRatio": "0.8",
 }
+# The optimising compiler takes a core from the job. With these thresholds it leaves Spark's planning code alone.
+JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",
+    "-XX:-UsePerfData",
+    "-XX:Tier3InvocationThreshold=1000",
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=200000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+)
 
 
 def is_submitted() -> bool:
@@ -55,7 +67,6 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         return SparkSession.builder.getOrCreate()
     chosen = {key: str(value) for key, value in settings.properties.items()} | submitted_properties()
     if not is_submitted():
-        _require_java()
         chosen = _launch_properties(settings) | chosen
     if metastore:
         chosen.setdefault("spark.sql.catalogImplementation", "hive")
@@ -65,6 +76,8 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         chosen = _local_properties(chosen["spark.master"]) | chosen
+        if not is_submitted() and os.environ["PYSPARK_PYTHON"] == sys.executable and ".zip" not in pyspark.__file__:
+            chosen.setdefault("spark.python.daemon.module", "taxolake.lake.worker_daemon")
     try:
         context = SparkContext(conf=SparkConf().setAll(list((DEFAULTS | chosen).items())))
     except (PySparkException, Py4JJavaError) as error:
@@ -105,13 +118,14 @@ def is_local(master: str | None) -> bool:
     return bool(re.match(r"local(\[|$)", master or ""))
 
 
-def _require_java() -> None:
+def _find_java() -> str:
     home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+    if not (java := shutil.which("java", path=os.path.join(home, "bin") if home else None)):
         raise TaxolakeError(
             "Java was not found: install Java 17 (such as `apt install openjdk-17-jre-headless` or "
             "`brew install openjdk@17`), or point JAVA_HOME at it."
         )
+    return java
 
 
 def _memory_mb() -> int:
@@ -126,15 +140,22 @@ def _launch_properties(settings: SparkSettings) -> dict[str, str]:
     memory = _memory_mb()
     heap = settings.driver_memory_mb or max(1024, memory // 4)
     cores = settings.cores or max(1, min(joblib.cpu_count(), (memory - heap) // settings.task_memory_mb))
-    options = ["-XX:+UseParallelGC", "-XX:-UsePerfData"]
+    java, delta, options = _find_java(), jars.fetch(jars.DELTA, settings), list(JAVA_OPTIONS)
+    if settings.share_classes:
+        class_path = [*delta, *Path(_find_spark_home(), "jars").glob("spark-core*")]
+        options += class_archive.java_options(delta[0].parent, java, class_path)
     if not os.environ.get("TAXOLAKE_DEBUG"):
         options.append(f"-Dlog4j2.configurationFile={Path(__file__).with_name('quiet-log4j2.properties').as_uri()}")
     return {
         "spark.master": settings.master or f"local[{cores}]",
         "spark.driver.memory": f"{heap}m",
-        "spark.driver.extraJavaOptions": " ".join(options),
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars.fetch(jars.DELTA, settings))),
+        "spark.driver.extraJavaOptions": " ".join(map(_quoted, options)),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, delta)),
     }
+
+
+def _quoted(option: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", option) + '"'
 
 
 def _local_properties(master: str) -> dict[str, str]:

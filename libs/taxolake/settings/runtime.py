@@ -22,5 +22,7 @@ class SparkSettings(Section):
     """Maven repository or mirror that JARs are fetched from, once. By default the one that Spark itself uses."""
     jar_cache: Path = Path("~/.cache/taxolake")
     """Where fetched JARs are kept."""
+    share_classes: bool = True
+    """Whether local Spark starts from an archive of Java classes in `jar_cache`, which is made once, after a job."""
     properties: dict[str, str | int | bool] = Field(default_factory=dict)
     """Further Spark properties."""
