@@ -4,10 +4,13 @@ import functools
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -18,12 +21,14 @@ from taxolake.classify.classifier import Classifier
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.hierarchy.metrics import Tally
+from taxolake.lake.folder import Folder
 from taxolake.lake.shipping import ship
 from taxolake.lake.tables.catalog import PREDICTIONS
 from taxolake.lake.task_results import gather
 from taxolake.lake.warehouse import Warehouse
 from taxolake.text.batches import text_batches
 
+ROW_GROUP_BYTES = 32 * 2**20
 PREDICTED = ["path", "confidence", "level_confidence", "candidates", "labels", "accepted_path", "reason"]
 
 
@@ -46,6 +51,26 @@ class SparkClassifier:
             return _predicted(shipped.load(), batches, top_k, thresholds)
 
         return rows.mapInArrow(run, StructType([*rows.schema, *from_arrow_schema(added)]))
+
+    def write(
+        self, rows: DataFrame, folder: Folder, stamp: dict[str, Any], *, top_k: int, thresholds: Thresholds | None
+    ) -> None:
+        """Files of `predictions`, with constant columns from `stamp`. Through the JVM they would cost half as much
+        again as the scoring. A repeated task replaces its own file."""
+        shipped, schema = self.shipped, PREDICTIONS.file_schema
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            parts, task = _predicted(shipped.load(), batches, top_k, thresholds), TaskContext.get()
+            assert task
+            name = f"scored-{task.partitionId()}.parquet"
+            with folder.create(name) as file, pq.ParquetWriter(file, schema) as writer:
+                for table in _row_groups(parts):
+                    columns = dict(zip(table.column_names, table.columns, strict=True))
+                    columns |= {column: pa.repeat(value, len(table)) for column, value in stamp.items()}
+                    writer.write_table(pa.table(columns).select(schema.names).cast(schema))
+            yield from ()
+
+        rows.mapInArrow(run, "nothing int").collect()
 
     def tally(self, rows: DataFrame) -> tuple[Hierarchy, Tally]:
         """Counts over the rows that have labels, in a hierarchy that includes labels that the model has never seen."""
@@ -71,6 +96,17 @@ def _predicted(
     for part, texts in text_batches(batches):
         predicted = model.predict_batch(texts, top_k, thresholds)
         yield pa.record_batch([*part.columns, *predicted.values()], [*part.schema.names, *predicted])
+
+
+def _row_groups(parts: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    waiting, size = [], 0
+    for part in parts:
+        waiting.append(part)
+        if (size := size + part.nbytes) > ROW_GROUP_BYTES:
+            yield pa.Table.from_batches(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def _tally(hierarchy: Hierarchy, rows: pa.RecordBatch, multi_label: bool) -> Tally:

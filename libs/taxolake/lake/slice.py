@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
@@ -82,17 +82,24 @@ class Slice:
         name = uuid.uuid4().hex if resume_key is None else _digest([self.keys, resume_key])
         return self.log.folder / f"data-{name}"
 
+    @contextlib.contextmanager
+    def staging(self) -> Iterator[Folder]:
+        """A new folder from `stage`, which is deleted if filling it fails."""
+        folder = self.stage()
+        try:
+            yield folder
+        except BaseException:
+            folder.delete()
+            raise
+
     def write(self, rows: "DataFrame | pa.Table") -> Folder:
         """Stage rows without publishing them."""
-        folder, schema = self.stage(), self.table.file_schema
-        try:
+        schema = self.table.file_schema
+        with self.staging() as folder:
             if isinstance(rows, pa.Table):
                 folder.write_parquet("part-0.parquet", rows.select(schema.names).cast(schema))
             else:
                 self.lake.write_parquet(rows, schema, folder)
-        except BaseException:
-            folder.delete()
-            raise
         return folder
 
     def staged_files(self, folder: Folder) -> list[DataFile]:

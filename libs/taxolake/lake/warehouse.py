@@ -100,7 +100,7 @@ class Warehouse:
 
     def write_parquet(self, rows: DataFrame, schema: pa.Schema, folder: Folder) -> None:
         columns = [F.col(field.name).cast(field.dataType) for field in from_arrow_schema(schema)]
-        rows.select(columns).write.parquet(folder.uri)
+        rows.select(columns).write.parquet(folder.uri, mode="append")
 
     def frame(self, rows: pa.Table, scratch: Folder) -> DataFrame:
         """Rows of the driver's as a DataFrame, valid while the scratch folder lasts."""

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,9 @@ from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.ingest import Ingested, as_list, store_catalog, stored_hierarchy
 from taxolake.sources.catalog import Source
 from taxolake.sources.catalog_columns import CatalogOptions
+
+LONG_READ_BYTES = 10 * 2**20
+"""Reading files takes one core. Past this size, Spark starts on another meanwhile."""
 
 Data = Source | Sequence[Source]
 
@@ -76,7 +80,11 @@ def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
     if len(name) > MAX_NAME_LENGTH:
         name = f"{name[:200]}...{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     with lake.scratch() as scratch:
-        ingested = store_catalog(lake, sources, name, reading, scratch)
+        with ThreadPoolExecutor(1) as background:
+            sizes = [place.filesystem.get_file_info(place.path).size for place in places]
+            if all(sizes) and sum(sizes) > LONG_READ_BYTES:
+                background.submit(lambda: lake.spark)  # if it fails, the job's own first use says so
+            ingested = store_catalog(lake, sources, name, reading, scratch)
         yield Dataset(lake, name, ingested.files, ingested)
 
 

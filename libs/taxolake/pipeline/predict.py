@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pyspark.sql import Column, DataFrame, Observation
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from taxolake.classify.acceptance import Thresholds
@@ -12,6 +14,7 @@ from taxolake.classify.classifier import Classifier
 from taxolake.classify.scoring import SparkClassifier
 from taxolake.errors import TaxolakeError
 from taxolake.lake.delta_log import DataFile
+from taxolake.lake.folder import Folder
 from taxolake.lake.model_store import ModelStore, Version
 from taxolake.lake.run_log import job
 from taxolake.lake.slice import Slice, despite_other_writers
@@ -48,19 +51,15 @@ class Predictor:
         return None if self.precision is None else self.classifier.thresholds(self.precision)
 
     @property
-    def stamp(self) -> dict[str, Column]:
-        return {
-            "version": F.lit(self.version["version"]),
-            "top_k": F.lit(self.top_k),
-            "precision": F.lit(self.precision).cast("double"),
-        }
+    def stamp(self) -> dict[str, Any]:
+        return {"version": self.version["version"], "top_k": self.top_k, "precision": self.precision}
 
-    def score(self, rows: DataFrame) -> DataFrame:
-        """Rows of `predictions`, for rows with `id`, `text` and `position`."""
-        scored = self.on_spark.predict(
-            rows.select("id", "text", "position"), top_k=self.top_k, thresholds=self.thresholds
-        )
-        return scored.withColumns(self.stamp | {"decided_by": F.lit("model")})
+    def score(self, rows: DataFrame, folder: Folder) -> DataFrame:
+        """Write rows of `predictions` into an empty folder, for rows with `id`, `text` and `position`."""
+        rows, stamp = rows.select("id", "text", "position"), self.stamp | {"decided_by": "model"}
+        self.on_spark.write(rows, folder, stamp, top_k=self.top_k, thresholds=self.thresholds)
+        files = [(folder / entry.base_name).uri for entry in folder.list(".parquet")]
+        return self.lake.read_parquet(files, PREDICTIONS.file_schema)
 
 
 @job("predict")
@@ -90,10 +89,9 @@ def predict(
         with lake.step("Predicting"):
             counts, files = publish_predictions(dataset, predictor)
         if output is not None:
-            with lake.step(f"Writing {output}"):
-                write_predictions(
-                    lake, _input_rows(dataset, predictor, files), output, predictor.classifier.multi_label
-                )
+            with lake.step(f"Writing {output}"), lake.scratch() as scratch:
+                lines = _input_rows(dataset, predictor, files, scratch)
+                write_predictions(lake, lines, output, predictor.classifier.multi_label)
     rows = counts["rows"]
     result = {"model": predictor.version["model"], "version": predictor.version["version"], **dataset.counts}
     result |= {name: counts[name] for name in ("rows", "rows_scored", "rows_without_text", "rows_corrected")}
@@ -120,32 +118,43 @@ def publish_predictions(dataset: Dataset, predictor: Predictor) -> tuple[dict[st
     target = dataset.lake.slice(PREDICTIONS, dataset=dataset.name, model=predictor.version["model"])
 
     def publish() -> tuple[dict[str, int], list[DataFile]]:
-        files, rows = target.files(), dataset.rows.select("id", "text", "position")
+        files, rows, kept = target.files(), dataset.rows.select("id", "text", "position"), None
         if files:
             earlier = target.read(files).drop("position")
             for name, value in predictor.stamp.items():
                 earlier = earlier.where(F.col(name).eqNullSafe(value))
             same = (rows["id"] == earlier["id"]) & rows["text"].eqNullSafe(earlier["text"])
             kept = earlier.join(rows, same, "inner").drop(earlier["id"]).drop(earlier["text"])
-            fresh = predictor.score(rows.join(earlier, same, "left_anti"))
-            rows = fresh.withColumn("fresh", F.lit(True)).unionByName(kept.withColumn("fresh", F.lit(False)))
-        else:
-            rows = predictor.score(rows).withColumn("fresh", F.lit(True))
-        counts = Observation()
-        observed = with_decisions(target, rows).observe(
-            counts,
-            F.expr("count(*) as rows"),
-            F.expr("count_if(fresh) as rows_scored"),
-            F.expr("count_if(path is null) as rows_without_text"),
-            F.expr("count_if(decided_by = 'person') as rows_corrected"),
-            F.expr("count(accepted_path) as accepted"),
-            F.expr("count_if(accepted_path = path) as whole"),
-        )
-        folder = target.write(observed)
+            rows = rows.join(earlier, same, "left_anti")
+        with target.staging() as folder:
+            predictor.score(rows, folder)
+            scored = sum(file.rows for file in target.staged_files(folder))
+            if kept and scored < dataset.size:
+                target.lake.write_parquet(kept, PREDICTIONS.file_schema, folder)
+            undecided = target.read(target.staged_files(folder))
+            if (decided := with_decisions(target, undecided)) is not undecided:
+                folder, superseded = target.write(decided), folder
+                superseded.delete()
         target.publish(folder, unchanged=files)
-        return counts.get, target.staged_files(folder)
+        published = target.staged_files(folder)
+        return _count(target.scan(published)) | {"rows_scored": scored}, published
 
     return despite_other_writers(publish)
+
+
+def _count(predictions: ds.Dataset) -> dict[str, int]:
+    path, accepted = pc.field("path"), pc.field("accepted_path")
+    conditions = {
+        "rows": pc.scalar(True),
+        "rows_without_text": path.is_null(),
+        "rows_corrected": pc.field("decided_by") == "person",
+        "accepted": accepted.is_valid(),
+        "whole": accepted == path,
+    }
+    counts = dict.fromkeys(conditions, 0)
+    for batch in predictions.to_batches(columns=conditions):
+        counts = {name: count + batch[name].true_count for name, count in counts.items()}
+    return counts
 
 
 def with_decisions(target: Slice, predictions: DataFrame) -> DataFrame:
@@ -170,12 +179,12 @@ def with_decisions(target: Slice, predictions: DataFrame) -> DataFrame:
     return predictions.join(decided, same, "left").withColumns(replaced).select(predictions.columns)
 
 
-def _input_rows(dataset: Dataset, predictor: Predictor, files: list[DataFile]) -> DataFrame:
+def _input_rows(dataset: Dataset, predictor: Predictor, files: list[DataFile], scratch: Folder) -> DataFrame:
     """The published rows, and the input's rows that the data set does not hold."""
     rows = dataset.lake.slice(PREDICTIONS, dataset=dataset.name).read(files)
     ingested = dataset.ingested
     if ingested and ingested.superseded is not None and ingested.counts["rows_merged"]:
-        rows = rows.unionByName(predictor.score(ingested.superseded))
+        rows = rows.unionByName(predictor.score(ingested.superseded, scratch))
     if ingested and ingested.counts["rows_rejected"]:
         rejected = rejected_rows(dataset.lake, ingested.staged)
         rejected = rejected.selectExpr("raw as text", "position", "concat('rejected: ', reason) as reason")

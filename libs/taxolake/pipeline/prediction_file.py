@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import fs
 from pyspark.sql import DataFrame
@@ -12,9 +13,8 @@ from pyspark.sql import functions as F
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake.warehouse import Warehouse
-from taxolake.sources.catalog import Source
+from taxolake.sources.catalog import Source, file_at
 from taxolake.sources.spreadsheet import write_csv
-from taxolake.sources.text_file import InputFile
 
 FORMATS = ".tsv", ".csv", ".jsonl", ".parquet"
 
@@ -23,10 +23,10 @@ def check_output(
     lake: Warehouse, output: Source, inputs: Sequence[Source] = (), formats: Sequence[str] = FORMATS
 ) -> None:
     """Before the work starts."""
-    file = _file(lake, output)
+    file = file_at(lake, output)
     if file.suffix not in formats or (file.compression and file.suffix == ".parquet"):
         raise TaxolakeError(f"The name of the output must end in {' or '.join(formats)}, unlike {file.name}.")
-    if os.path.realpath(file.path) in {os.path.realpath(_file(lake, source).path) for source in inputs}:
+    if os.path.realpath(file.path) in {os.path.realpath(file_at(lake, source).path) for source in inputs}:
         raise TaxolakeError(f"The output {file.name} would overwrite the input. Give it another name.")
     if file.filesystem.get_file_info(file.path).type == fs.FileType.Directory:
         raise TaxolakeError(f"The output {file.name} is a folder.")
@@ -35,7 +35,7 @@ def check_output(
 @contextlib.contextmanager
 def create_output(lake: Warehouse, output: Source) -> Iterator[pa.NativeFile]:
     """The file appears whole or not at all, and compressed if its name says so."""
-    place, compression = lake.locate(output).folder, _file(lake, output).compression
+    place, compression = lake.locate(output).folder, file_at(lake, output).compression
     with place.parent.create(place.name) as file:
         stream = pa.CompressedOutputStream(file, compression) if compression else file
         with stream:
@@ -44,28 +44,13 @@ def create_output(lake: Warehouse, output: Source) -> Iterator[pa.NativeFile]:
 
 def write_predictions(lake: Warehouse, rows: DataFrame, output: Source, multi_label: bool) -> None:
     """`rows` has the columns of `predictions`."""
-    suffix, labels = _file(lake, output).suffix, ["labels"] if multi_label else []
-    names = [
-        "id",
-        "text",
-        "path",
-        "confidence",
-        "accepted_path",
-        *labels,
-        "level_confidence",
-        "candidates",
-        "decided_by",
-        "reason",
-    ]
-    if suffix == ".tsv":
-        title, path = (
-            F.translate(F.coalesce(name, F.lit("")), "\t\r\n\x1f", "    ") for name in ("text", "accepted_path")
-        )
-        columns = [F.concat(title, F.lit("\t"), path, F.lit("\n")).alias("line")]
-    elif suffix == ".jsonl":
-        columns = [F.concat(F.to_json(F.struct(*names), {"ignoreNullFields": "false"}), F.lit("\n")).alias("line")]
+    suffix, labels = file_at(lake, output).suffix, ["labels"] if multi_label else []
+    names = ["id", "text", "path", "confidence", "accepted_path", *labels]
+    names += ["level_confidence", "candidates", "decided_by", "reason"]
+    if suffix == ".jsonl":
+        columns = [F.to_json(F.struct(*names), {"ignoreNullFields": "false"}).alias("line")]
     else:
-        columns = [F.col(name) for name in names]
+        columns = [F.col(name) for name in (["text", "accepted_path"] if suffix == ".tsv" else names)]
     batches = lake.stream(rows.select("position", *columns).orderBy("position").drop("position"))
     with create_output(lake, output) as file:
         if suffix == ".csv":
@@ -78,9 +63,14 @@ def write_predictions(lake: Warehouse, rows: DataFrame, output: Source, multi_la
                     writer.write_batch(batch)
         else:
             for batch in batches:
-                file.write("".join(batch["line"].to_pylist()).encode())
+                file.write(_lines(batch["line"] if suffix == ".jsonl" else _tab_separated(batch)))
 
 
-def _file(lake: Warehouse, name: Source) -> InputFile:
-    place = lake.locate(name).folder
-    return InputFile(os.fspath(name), place.filesystem, place.path)
+def _tab_separated(batch: pa.RecordBatch) -> pa.Array:
+    cells = (pc.replace_substring_regex(column.fill_null(""), "[\t\r\n\x1f]", " ") for column in batch.columns)
+    return pc.binary_join_element_wise(*cells, "\t")
+
+
+def _lines(lines: pa.Array) -> pa.Buffer:
+    ended = pc.binary_join_element_wise(lines, "", "\n")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "")[0].as_buffer()

@@ -155,10 +155,12 @@ def _repair(target: Slice, withdrawn: Version, earlier: Version) -> int:
     published, is_withdrawn = target.read(files), F.col("version") == withdrawn["version"]
     runs = lake.collect(published.where(is_withdrawn).groupBy("top_k", "precision").count()).to_pylist()
     rows = published.where(~is_withdrawn)
-    for run in runs:
-        same_options = (F.col("top_k") == run["top_k"]) & F.col("precision").eqNullSafe(run["precision"])
-        predictor = Predictor(lake, earlier, run["top_k"], run["precision"])
-        rows = rows.unionByName(predictor.score(published.where(is_withdrawn & same_options)))
-    if runs:
-        target.replace(with_decisions(target, rows), unchanged=files)
+    with lake.scratch() as scratch:
+        for number, run in enumerate(runs):
+            same_options = (F.col("top_k") == run["top_k"]) & F.col("precision").eqNullSafe(run["precision"])
+            predictor = Predictor(lake, earlier, run["top_k"], run["precision"])
+            stale = published.where(is_withdrawn & same_options)
+            rows = rows.unionByName(predictor.score(stale, scratch / str(number)))
+        if runs:
+            target.replace(with_decisions(target, rows), unchanged=files)
     return sum(run["count"] for run in runs)

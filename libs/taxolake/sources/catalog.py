@@ -55,11 +55,17 @@ def stage_catalog(lake: Warehouse, sources: Sequence[Source], options: CatalogOp
             pass
 
 
-def input_file(lake: Warehouse, source: Source) -> InputFile:
+def file_at(lake: Warehouse, source: Source) -> InputFile:
+    """It need not exist."""
     place = lake.locate(source).folder
-    if place.filesystem.get_file_info(place.path).type != fs.FileType.File:
-        raise TaxolakeError(f"There is no file {os.fspath(source)}.")
     return InputFile(os.fspath(source), place.filesystem, place.path)
+
+
+def input_file(lake: Warehouse, source: Source) -> InputFile:
+    file = file_at(lake, source)
+    if file.filesystem.get_file_info(file.path).type != fs.FileType.File:
+        raise TaxolakeError(f"There is no file {file.name}.")
+    return file
 
 
 def _open(lake: Warehouse, source: Source, options: CatalogOptions) -> Iterator[Records]:
