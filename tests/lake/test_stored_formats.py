@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import taxolake
+from taxolake.classify.linear import training
 from taxolake.lake.model_store import FORMAT_VERSION
 from taxolake.lake.tables import ALL_TABLES
 from tests.catalogs import write_jsonl
@@ -44,6 +45,7 @@ def test_a_stored_warehouse_opens_and_its_models_answer_the_same(new_lake, tmp_p
 def freeze():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        training.STYLE_ROWS = 0  # so that these few rows have every kind of n-gram
         lake = taxolake.Warehouse("warehouse")
         for model, rows in {"single": ROWS, "multi": ROWS | {"camping mug": ["Home>Mugs", "Sport"]}}.items():
             records = [{"text": text, "labels": labels} for text, labels in rows.items()]

@@ -132,7 +132,7 @@ def test_the_same_data_and_seed_give_the_same_model_in_any_partitions(shop, new_
 
 
 def test_a_node_over_the_memory_budget_is_split_and_hard_negatives_are_mined(shop, new_lake, monkeypatch):
-    monkeypatch.setattr("taxolake.classify.linear.training.EXHAUSTIVE_WORK", 0)
+    monkeypatch.setattr("taxolake.classify.linear.rescorer_training.EXHAUSTIVE_WORK", 0)
     model = fit_shop(shop, new_lake, {"spark.task_memory_mb": 1, "held_out.min_rows": 0})
     assert accuracy(model) > 0.85
 

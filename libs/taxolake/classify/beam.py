@@ -85,16 +85,17 @@ def _advance(
     size, stop = batch * width + 1, len(offsets) - 2
     new_rows, new_choices = np.empty(size, np.int64), np.empty(size, np.int64)
     new_paths, new_last = np.empty(size, np.float32), np.empty(size, np.float32)
-    start = end = 0
+    start, end, floor = 0, 0, -np.inf
     for path in range(len(rows)):
         node = nodes[path]
         ways = offsets[node + 1] - offsets[node] if is_open[path] else 1 - multi_label
+        scored, before, place = asked[path], path_scores[path], places[path]
         for way in range(ways):
-            total, last = path_scores[path], last_scores[path]
-            if asked[path]:
-                last = scores[places[path] + way]
-                total += -(max(np.float32(0), np.float32(1) - last) ** 2) if margins else last
-            if end - start == width and total <= new_paths[end - 1]:
+            total, last = before, scores[np.uint64(place + way)] if scored else last_scores[path]
+            if scored:
+                shortfall = max(np.float32(0), np.float32(1) - last)
+                total += -shortfall * shortfall if margins else last
+            if total < floor or (end - start == width and total <= new_paths[end - 1]):
                 continue
             at = end
             while at > start and total > new_paths[at - 1]:
@@ -103,10 +104,12 @@ def _advance(
             new_choices[at] = choices[offsets[node] + way] if is_open[path] else stop + node
             new_paths[at], new_last[at], new_rows[end] = total, last, rows[path]
             end = min(end + 1, start + width)
+            if end - start >= at_least:
+                floor = min(new_paths[start] - slack, new_paths[start + at_least - 1])
         if path + 1 == len(rows) or rows[path + 1] != rows[path]:
             while end > start + at_least and new_paths[end - 1] < new_paths[start] - slack:
                 end -= 1
-            start = end
+            start, floor = end, -np.inf
     still_open = np.empty(end, np.bool_)
     for path in range(end):
         choice = new_choices[path]

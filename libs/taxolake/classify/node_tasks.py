@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from scipy import sparse
-from sklearn.utils import murmurhash3_32
 
 from taxolake.classify.branches import Branches, choice_marks
 from taxolake.classify.node_plan import Learner, Problem, Unit, plan_tasks
@@ -79,8 +78,18 @@ def _partition_keys(partitions: int) -> np.ndarray:
     keys = np.empty(partitions, np.int32)
     tried = np.arange(40 * partitions, dtype=np.int32)
     keys[:] = np.arange(partitions)
-    keys[murmurhash3_32(tried, seed=42) % partitions] = tried
+    keys[_spark_hash(tried) % partitions] = tried
     return keys
+
+
+def _spark_hash(numbers: np.ndarray) -> np.ndarray:
+    """Spark's `hash` of integers: MurmurHash3 with the seed 42. Importing scikit-learn's would cost a second."""
+    mixed: np.ndarray = numbers.astype(np.uint32) * 0xCC9E2D51
+    mixed = 42 ^ (mixed << 15 | mixed >> 17) * 0x1B873593
+    mixed = 4 ^ (mixed << 13 | mixed >> 19) * 5 + 0xE6546B64
+    mixed = (mixed ^ mixed >> 16) * 0x85EBCA6B
+    mixed = (mixed ^ mixed >> 13) * 0xC2B2AE35
+    return (mixed ^ mixed >> 16).view(np.int32)
 
 
 class _Router:

@@ -10,8 +10,8 @@ NgramSize = Annotated[int, Field(ge=1, le=8)]
 
 
 class LinearSettings(Section):
-    characters: tuple[NgramSize, NgramSize] = (3, 4)
-    """The shortest and the longest character n-grams."""
+    characters: tuple[NgramSize, NgramSize] | None = None
+    """The shortest and the longest character n-grams. By default `[3, 4]`, and `[3, 3]` from 200,000 rows on."""
     max_features: int = Field(2**23, ge=1, le=2**30)
     """The most frequent n-grams that are kept."""
     cost: PositiveFloat = 6.0
@@ -21,7 +21,7 @@ class LinearSettings(Section):
     passes: PositiveInt = 6
     """Sweeps over the rows of each model."""
     min_weight: NonNegativeFloat = 0.02
-    """Weights up to this are dropped, and up to three times this from a large set. Higher gives a smaller model."""
+    """Weights up to this are dropped, and up to 4.7 times this from a large set. Higher gives a smaller model."""
     beam: int = Field(10, ge=1, le=1000)
     """Paths kept at each level of the search. Multi-label models keep five times as many."""
     rescore: bool = True
@@ -35,7 +35,7 @@ class LinearSettings(Section):
 
     @model_validator(mode="after")
     def _shortest_first(self) -> Self:
-        if self.characters[0] > self.characters[1]:
+        if self.characters and self.characters[0] > self.characters[1]:
             raise ValueError("characters must be [shortest, longest]")
         return self
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from taxolake.errors import TaxolakeError
 from taxolake.text.ngrams import Ngrams, Vectors
 
-WEIGHT = 1.0
+WEIGHT = 0.5
 """The embedding's length, beside the n-grams' length of 1."""
 _LEVELS = 127
 
@@ -25,6 +25,9 @@ class Encoder:
     key: str
     dimension: int
     files: dict[str, np.ndarray]
+    centre: np.ndarray | None = None
+    """Of the training rows' embeddings. What they all share would slow the solver down, and tells nothing."""
+    weight: float = 1.0
 
     @classmethod
     def fetch(cls, name: str) -> "Encoder":
@@ -55,17 +58,23 @@ class Encoder:
         levels = np.rint(_LEVELS * vectors / np.abs(vectors).max(axis=1, keepdims=True)).astype(np.int8)
         return [text + row.tobytes().hex() for text, row in zip(texts, levels, strict=True)]
 
+    def embeddings(self, annotated: list[str]) -> np.ndarray:
+        """Those that `annotate` added, centred and of unit length."""
+        levels = np.frombuffer(bytes.fromhex("".join(text[-2 * self.dimension :] for text in annotated)), np.int8)
+        vectors = _unit(levels.reshape(len(annotated), self.dimension).astype(np.float32))
+        return vectors if self.centre is None else _unit(vectors - self.centre)
+
 
 @dataclass(frozen=True)
 class NgramsAndEmbedding:
     """As `Ngrams`, for texts from `Encoder.annotate`."""
 
     ngrams: Ngrams
-    dimension: int
+    encoder: Encoder
 
     @property
     def width(self) -> int:
-        return self.ngrams.width + self.dimension
+        return self.ngrams.width + self.encoder.dimension
 
     def vectorise(self, texts: list[str]) -> Vectors:
         plain = self.ngrams.vectorise(self._plain(texts))
@@ -76,13 +85,15 @@ class NgramsAndEmbedding:
         return self._joined(self.ngrams.matrix(self._plain(texts)), texts)
 
     def _plain(self, texts: list[str]) -> list[str]:
-        return [text[: -2 * self.dimension] for text in texts]
+        return [text[: -2 * self.encoder.dimension] for text in texts]
 
     def _joined(self, ngrams: sparse.csr_array, texts: list[str]) -> sparse.csr_array:
-        levels = np.frombuffer(bytes.fromhex("".join(text[-2 * self.dimension :] for text in texts)), np.int8)
-        vectors = levels.reshape(len(texts), self.dimension).astype(np.float32)
-        vectors *= WEIGHT / np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors = self.encoder.weight * self.encoder.embeddings(texts)
         return sparse.hstack([ngrams, sparse.csr_array(vectors)], format="csr")
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
 
 
 @functools.lru_cache(maxsize=2)

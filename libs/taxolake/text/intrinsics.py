@@ -53,6 +53,17 @@ def load_lanes(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_short_lanes(typing: Any, array: Any, index: Any) -> Any:
+    """The LANES integers of 16 bits that start at `array[index]`, as floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, ir.VectorType(ir.IntType(16), LANES))
+        return builder.sitofp(builder.load(address, align=2), _VECTOR)
+
+    return _Lanes()(array, types.int64), emit
+
+
+@intrinsic
 def store_lanes(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, _VECTOR), align=4)

@@ -12,11 +12,8 @@ from taxolake.text import hash_table
 from taxolake.text.batches import batches_of
 from taxolake.text.hash_table import VALUE_MASK, find, home
 from taxolake.text.intrinsics import prefetch
-from taxolake.text.ngram_hashes import WORD, hash_field
+from taxolake.text.ngram_hashes import CONTEXT_TOKENS, WORD, Recipe, hash_field, room_for
 from taxolake.text.normalise import character_kinds, code_points
-
-KIND_WEIGHTS = np.array([1.0, 0.7, 0.55, 0.8])
-"""Of words, pairs, character n-grams and leading words."""
 
 
 class Vectors(NamedTuple):
@@ -36,8 +33,8 @@ class NgramCounts:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str], sizes: tuple[int, int]) -> "NgramCounts":
-        hashes, counts = np.unique(_hash_texts(texts, sizes)[1], return_counts=True)
+    def of(cls, texts: Sequence[str], recipe: Recipe) -> "NgramCounts":
+        hashes, counts = np.unique(_hash_texts(texts, recipe)[1], return_counts=True)
         return cls(hashes, counts.astype(np.int32))
 
     @classmethod
@@ -63,28 +60,28 @@ class NgramCounts:
 class Ngrams:
     """The vocabulary. Features are numbered from the most frequent, so that those most used lie together in memory."""
 
-    sizes: tuple[int, int]
+    recipe: Recipe
     table: np.ndarray
     """From hash to feature."""
     weights: np.ndarray
     """For each feature, its IDF times the weight of its kind; then, for an unseen n-gram of each kind, the same."""
 
     @classmethod
-    def fit(cls, seen: NgramCounts, texts: int, sizes: tuple[int, int], limit: int) -> "Ngrams":
+    def fit(cls, seen: NgramCounts, texts: int, recipe: Recipe, limit: int) -> "Ngrams":
         order = np.argsort(-seen.counts, kind="stable")[:limit]
         hashes = seen.hashes[order]
         table = np.zeros(hash_table.slots_for(len(hashes)), np.int64)
         hash_table.build(hashes, np.arange(len(hashes), dtype=np.uint32), table)
         kinds = np.r_[hashes & 3, np.arange(4)]
         idf = 1 + np.log((1 + texts) / (1 + np.r_[seen.counts[order], np.ones(4)]))
-        return cls(sizes, table, (idf * KIND_WEIGHTS[kinds]).astype(np.float32))
+        return cls(recipe, table, (idf * recipe.kind_weights[kinds]).astype(np.float32))
 
     @property
     def width(self) -> int:
         return len(self.weights) - 4
 
     def vectorise(self, texts: Sequence[str]) -> Vectors:
-        offsets, hashes, strengths = _hash_texts(texts, self.sizes)
+        offsets, hashes, strengths = _hash_texts(texts, self.recipe)
         features, known = hashes.view(np.int32), np.empty(len(texts), np.float32)
         _weigh(offsets, hashes, features, strengths, self.table, self.weights, known)
         return Vectors(strengths[: offsets[-1]], features[: offsets[-1]], offsets, known)
@@ -103,36 +100,32 @@ class Ngrams:
         )
 
 
-def _hash_texts(texts: Sequence[str], sizes: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _hash_texts(texts: Sequence[str], recipe: Recipe) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     points, starts = code_points(texts)
-    return _distinct_ngrams(points, starts, character_kinds(), *sizes)
+    return _distinct_ngrams(points, starts, character_kinds(), recipe)
 
 
 @numba.njit(cache=True, nogil=True)
 def _distinct_ngrams(
-    points: np.ndarray, starts: np.ndarray, kinds: np.ndarray, shortest: int, longest: int
+    points: np.ndarray, starts: np.ndarray, kinds: np.ndarray, recipe: Recipe
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each text's distinct hashes in CSR form, with a strength that grows slowly with their occurrences.
 
     An occurrence counts for less in a longer field, so that a description does not drown a name.
     """
-    texts, room = len(starts) - 1, longest - shortest + 6
-    widest = 0
+    texts, widest = len(starts) - 1, 0
     for text in range(texts):
         widest = max(widest, starts[text + 1] - starts[text])
-    field = np.empty(room * (widest + 1), np.uint32)
-    seen = np.zeros(4 * len(field), np.int64)
-    offsets = np.zeros(texts + 1, np.int64)
-    hashes, strengths = (
-        np.empty(room * (len(points) + texts), np.uint32),
-        np.empty(room * (len(points) + texts), np.float32),
-    )
+    field, tokens = np.empty(room_for(recipe, widest), np.uint32), np.empty((CONTEXT_TOKENS, 2), np.int64)
+    seen, offsets = np.zeros(2 * len(field), np.int32), np.zeros(texts + 1, np.int64)
+    room = room_for(recipe, len(points) + texts)
+    hashes, strengths = np.empty(room, np.uint32), np.empty(room, np.float32)
     used = 0
     for text in range(texts):
         position, end = starts[text], starts[text + 1]
-        size = 4 * room * (end - position + 1)
+        size = 2 * room_for(recipe, end - position)
         while position < end:
-            count, position = hash_field(points, position, end, kinds, shortest, longest, field)
+            count, position = hash_field(points, position, end, kinds, recipe, tokens, field)
             share = np.float32(1 / max(count, 1))
             for key in field[:count]:
                 # `seen` holds 1 + a place in `hashes`; places of earlier texts count as empty.

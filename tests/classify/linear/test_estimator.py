@@ -49,7 +49,7 @@ def test_a_bank_scores_like_the_mean_of_its_shards_matrices(seed):
     random = np.random.default_rng(seed)
     x, _ = problem(seed, 2)
     widths = [3, 1, 40]
-    shards = [[sparse.random_array((2030, width), density=0.2, rng=random) for _ in range(2)] for width in widths]
+    shards = [[sparse.random_array((2030, width), density=0.14, rng=random) for _ in range(2)] for width in widths]
     signed = [[first, -second] for first, second in shards]
     bank = Bank.of([Weights.mean([Weights.of(part, np.ones(part.shape[1])) for part in pair], 0) for pair in signed])
     rows, models = random.integers(150, size=60), random.integers(3, size=60)

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numba
 import numpy as np
+from numba import uint64
 from scipy import sparse
 
+from taxolake.errors import TaxolakeError
 from taxolake.text import hash_table
 from taxolake.text.hash_table import VALUE_MASK, find, home
-from taxolake.text.intrinsics import prefetch
+from taxolake.text.intrinsics import LANES, add_scaled, load_lanes, load_short_lanes, prefetch, store_lanes
 from taxolake.text.ngrams import Vectors
 
 if TYPE_CHECKING:
@@ -20,6 +22,14 @@ if TYPE_CHECKING:
 WEIGHT_UNIT = 1 / 1024
 MAX_OUTPUTS = 2**15
 """Of one model: an entry holds its output in 16 bits, beside a weight of 16 bits."""
+DENSE_SHARE = 4
+"""A feature with weights for one output in so many is stored with all of them: that scores a whole block at once."""
+DENSE = -1
+
+
+def check_outputs(widths: Sequence[int]) -> None:
+    if max(widths, default=0) > MAX_OUTPUTS:
+        raise TaxolakeError(f"A category has {max(widths):,} children, over the limit of {MAX_OUTPUTS:,}.")
 
 
 class Weights(NamedTuple):
@@ -65,21 +75,21 @@ class Bank:
     tables: np.ndarray
     """A hash table for each model, from 1 + a feature to its place among the model's entries."""
     entries: np.ndarray
-    """For each feature of a model: the number of its weights, then each as an output and a weight of 16 bits."""
+    """For each feature of a model: the number of its weights, then each as an output and a weight of 16 bits. Or
+    DENSE, then a weight of 16 bits for every output, in whole blocks of LANES."""
     intercepts: np.ndarray
 
     @classmethod
     def of(cls, models: Sequence[Weights]) -> "Bank":
-        features = [int(np.count_nonzero(np.diff(model.cells >> 32, prepend=-1))) for model in models]
-        sizes = [
-            (hash_table.slots_for(count), count + len(model.cells), len(model.intercepts))
-            for model, count in zip(models, features, strict=True)
-        ]
+        sizes = []
+        for model in models:
+            features, entries = _measure(model.cells, len(model.intercepts))
+            sizes.append((hash_table.slots_for(features), entries, len(model.intercepts)))
         starts = np.cumsum([(0, 0, 0), *sizes], axis=0)
         bank = cls(starts, *(np.zeros(size, kind) for size, kind in zip(starts[-1], ("i8", "i4", "f4"), strict=True)))
         for number, model in enumerate(models):
             place = bank.part(number, number + 1)
-            _pack(model.cells, place.tables, place.entries)
+            _pack(model.cells, len(model.intercepts), place.tables, place.entries)
             place.intercepts[:] = model.intercepts
         return bank
 
@@ -115,17 +125,39 @@ class ShardedBank:
                 shard.load().score(x, rows[inside], models[inside] - first, places[inside], out)
 
 
+@numba.njit
+def _feature_at(cells: np.ndarray, start: int, outputs: int) -> tuple[int, bool, int]:
+    """Where the cells of the feature at `start` end, whether it is stored dense, and the entries that it takes."""
+    end, padded = start + 1, -(-outputs // LANES) * LANES
+    while end < len(cells) and cells[end] >> 32 == cells[start] >> 32:
+        end += 1
+    dense = DENSE_SHARE * (end - start) >= padded
+    return end, dense, 1 + (padded // 2 if dense else end - start)
+
+
 @numba.njit(cache=True)
-def _pack(cells: np.ndarray, table: np.ndarray, entries: np.ndarray) -> None:
-    used = head = 0
-    for i in range(len(cells)):
-        key = (cells[i] >> 32) + 1
-        if i == 0 or cells[i] >> 32 != cells[i - 1] >> 32:
-            table[find(table, 0, len(table), key)] = key << 32 | used
-            head, used = used, used + 1
-        entries[head] += 1
-        entries[used] = cells[i] & 0x7FFFFFFF
-        used += 1
+def _measure(cells: np.ndarray, outputs: int) -> tuple[int, int]:
+    start = features = entries = 0
+    while start < len(cells):
+        start, _, size = _feature_at(cells, start, outputs)
+        features, entries = features + 1, entries + size
+    return features, entries
+
+
+@numba.njit(cache=True)
+def _pack(cells: np.ndarray, outputs: int, table: np.ndarray, entries: np.ndarray) -> None:
+    start = used = 0
+    shorts = entries.view(np.int16)
+    while start < len(cells):
+        key, (end, dense, size) = (cells[start] >> 32) + 1, _feature_at(cells, start, outputs)
+        table[find(table, 0, len(table), key)] = key << 32 | used
+        entries[used] = DENSE if dense else end - start
+        for i in range(start, end):
+            if dense:
+                shorts[2 * (used + 1) + (cells[i] >> 16 & 0xFFFF)] = cells[i] & 0xFFFF
+            else:
+                entries[used + 1 + i - start] = cells[i] & 0x7FFFFFFF
+        start, used = end, used + size
 
 
 @numba.njit(cache=True, nogil=True)
@@ -143,22 +175,44 @@ def _score(
     order: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Three sweeps over a row's features, so that the cache misses of each sweep overlap."""
-    found = np.empty(np.diff(offsets).max(), np.int64)
+    """Several sweeps over a row's features, so that the cache misses of each sweep overlap."""
+    longest = 1
+    for row in rows:
+        longest = max(longest, offsets[row + 1] - offsets[row] + 1)
+    found, dense = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    factors, dense_factors = np.empty(longest, np.float32), np.empty(longest, np.float32)
+    scores, zeros = np.empty(MAX_OUTPUTS, np.float32), np.zeros(LANES, np.float32)
     for pair in order:
         model, first, last = models[pair], offsets[rows[pair]], offsets[rows[pair] + 1]
         table, size = starts[model, 0], starts[model + 1, 0] - starts[model, 0]
-        scores = out[places[pair] : places[pair] + starts[model + 1, 2] - starts[model, 2]]
-        for output in range(len(scores)):
-            scores[output] = intercepts[starts[model, 2] + output]
+        outputs, hits, sparse_hits, dense_hits = starts[model + 1, 2] - starts[model, 2], 0, 0, 0
+        store_lanes(scores, (outputs - 1) // LANES * LANES, load_lanes(zeros, 0))
+        for output in range(outputs):
+            scores[uint64(output)] = intercepts[uint64(starts[model, 2] + output)]
         for i in range(first, last):
-            prefetch(tables, table + home(np.int64(features[i]) + 1, size))
+            prefetch(tables, table + home(np.int64(features[uint64(i)]) + 1, size))
         for i in range(first, last):
-            slot = tables[find(tables, table, size, np.int64(features[i]) + 1)]
-            found[i - first] = starts[model, 1] + (slot & VALUE_MASK) if slot else -1
-            prefetch(entries, found[i - first])
-        for i in range(first, last):
-            at, value = found[i - first], values[i] * np.float32(WEIGHT_UNIT)
-            if at >= 0:
-                for j in range(np.uint64(at + 1), np.uint64(at + 1 + entries[at])):
-                    scores[np.uint32(entries[j] >> 16)] += value * np.float32(np.int16(entries[j]))
+            slot = tables[uint64(find(tables, table, size, np.int64(features[uint64(i)]) + 1))]
+            at = starts[model, 1] + (slot & VALUE_MASK)
+            prefetch(entries, at)
+            prefetch(entries, at + LANES // 2)
+            found[uint64(hits)], factors[uint64(hits)] = at, values[uint64(i)] * np.float32(WEIGHT_UNIT)
+            hits += slot != 0
+        for i in range(hits):  # sorts them into two lists without a branch, which would often be mispredicted
+            at, factor = found[uint64(i)], factors[uint64(i)]
+            found[uint64(sparse_hits)], factors[uint64(sparse_hits)] = at, factor
+            dense[uint64(dense_hits)], dense_factors[uint64(dense_hits)] = at + 1, factor
+            dense_hits += entries[uint64(at)] == DENSE
+            sparse_hits = i + 1 - dense_hits
+        for block in range(0, outputs, LANES):
+            total = load_lanes(scores, block)
+            for i in range(dense_hits):
+                weights = load_short_lanes(entries, dense[uint64(i)] + block // 2)
+                total = add_scaled(total, dense_factors[uint64(i)], weights)
+            store_lanes(scores, block, total)
+        for i in range(sparse_hits):
+            at, factor = found[uint64(i)], factors[uint64(i)]
+            for j in range(uint64(at + 1), uint64(at + 1 + entries[uint64(at)])):
+                scores[np.uint32(entries[j] >> 16)] += factor * np.float32(np.int16(entries[j]))
+        for output in range(outputs):
+            out[uint64(places[pair] + output)] = scores[uint64(output)]

@@ -1,4 +1,4 @@
-"""The model of one node, as a scikit-learn estimator."""
+"""The solver of the node models, as a scikit-learn estimator."""
 
 from typing import Any, Self
 
@@ -48,9 +48,9 @@ class NodeSVC(ClassifierMixin, BaseEstimator):
             binarizer = LabelBinarizer(sparse_output=True).fit(y)
             self.classes_, positive = binarizer.classes_, binarizer.transform(y)
             self.multi_label_ = binarizer.y_type_.startswith("multilabel")
-        blocks = solve(
+        weights, self.intercept_ = solve(
             sparse.csr_array(X),
-            sparse.csc_array(positive),
+            sparse.csc_array(positive != 0),
             cost=float(self.C),
             passes=self.passes,
             min_step=float(self.min_step),
@@ -58,8 +58,7 @@ class NodeSVC(ClassifierMixin, BaseEstimator):
             bias=float(self.intercept_scaling),
             seed=int(check_random_state(self.random_state).randint(2**31)),
         )
-        weights, intercepts = zip(*blocks, strict=True)
-        self.coef_, self.intercept_ = sparse.hstack(weights, format="coo").T, np.concatenate(intercepts)
+        self.coef_ = weights.T
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -1,20 +1,13 @@
-"""How a node's model is trained inside a task: by our SVM, or by a scikit-learn classifier of the user's choice."""
+"""How a node's SVM is trained inside a task. It does without scikit-learn, which costs each worker a second to load."""
 
-import warnings
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 
 from taxolake.classify.linear.bank import Weights
-from taxolake.classify.linear.estimator import NodeSVC
-from taxolake.classify.linear.estimator_bank import NodeEstimator
+from taxolake.classify.linear.solver import solve
 from taxolake.classify.node_tasks import Part
-from taxolake.errors import TaxolakeError
 from taxolake.lake.shipping import Shipped
 from taxolake.settings.classify import LinearSettings
 from taxolake.text.encoder import NgramsAndEmbedding
@@ -27,7 +20,7 @@ UNIT_OVERHEAD = 100_000
 
 
 @dataclass(frozen=True)
-class _OnNgrams:
+class NgramLearner:
     ngrams: Shipped[Ngrams | NgramsAndEmbedding]
     width: int
     values_per_byte: float
@@ -40,7 +33,7 @@ class _OnNgrams:
         return UNIT_OVERHEAD + text_bytes * self.values_per_byte * (2 + np.ceil(choices / LANES))
 
 
-class SvmLearner(_OnNgrams):
+class SvmLearner(NgramLearner):
     block = LANES
 
     def memory(self, rows: float, text_bytes: float, choices: int) -> float:
@@ -50,16 +43,8 @@ class SvmLearner(_OnNgrams):
         return 12 * values + 200 * rows + 4 * LANES * features / 2 + 2 * min(values, features * choices)
 
     def fit(self, x: sparse.csr_array, marks: sparse.csr_array, seed: int) -> Weights:
-        settings = self.settings
-        model = NodeSVC(
-            C=settings.cost,
-            passes=settings.passes,
-            min_step=MIN_STEP,
-            min_weight=settings.min_weight,
-            random_state=seed,
-        )
-        model.fit(x, marks)
-        return Weights.of(model.coef_.T, model.intercept_)
+        cost, passes, least = self.settings.cost, self.settings.passes, self.settings.min_weight
+        return Weights.of(*solve(x, marks, cost=cost, passes=passes, min_step=MIN_STEP, min_weight=least, seed=seed))
 
     def merge(self, parts: list[Part], fit: int, choices: int) -> Weights:
         """Blocks of choices join exactly. Shards of rows are averaged."""
@@ -70,54 +55,3 @@ class SvmLearner(_OnNgrams):
         if not blocks:
             return Weights(np.empty(0, np.int64), np.zeros(choices, np.float32))
         return Weights.side_by_side([Weights.mean(shards, self.settings.min_weight) for shards in blocks.values()])
-
-
-@dataclass(frozen=True)
-class EstimatorLearner(_OnNgrams):
-    estimator: Any
-    multi_label: bool
-    block = None
-
-    def memory(self, rows: float, text_bytes: float, choices: int) -> float:
-        """A guess: a copy of the rows in float64, and a few dense copies of the weights."""
-        values = text_bytes * self.values_per_byte
-        return 32 * values + 32 * choices * (rows + min(self.width, values / 4))
-
-    def fit(self, x: sparse.csr_array, marks: sparse.csr_array, seed: int) -> NodeEstimator:
-        used = np.flatnonzero(np.bincount(x.indices, minlength=1)).astype(np.int32)
-        used = used if len(used) else np.zeros(1, np.int32)
-        x, targets = x[:, used], marks.toarray().T if self.multi_label else [marks.argmax(axis=1)]
-        return NodeEstimator(
-            used, marks.shape[1], self.multi_label, [self._fit(x, y.astype(int), seed) for y in targets]
-        )
-
-    def merge(self, parts: list[Part], fit: int, choices: int) -> list[NodeEstimator]:
-        return [part.fits[fit] for part in parts if part.fits[fit] is not None]
-
-    def _fit(self, x: sparse.csr_array, y: np.ndarray, seed: int) -> Any:
-        if (y == y[0]).all():
-            return int(y[0])
-        estimator = clone(self.estimator)
-        if estimator.get_params().get("random_state", 0) is None:
-            estimator.set_params(random_state=seed)
-        try:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                warnings.filterwarnings("ignore", "The number of unique classes")
-                return estimator.fit(x, y)
-        except (TypeError, ValueError) as error:
-            raise TaxolakeError(f"linear.node_classifier can't train on sparse n-grams: {error}") from error
-
-
-def node_estimator(settings: LinearSettings) -> Any:
-    module, _, name = str(settings.node_classifier).rpartition(".")
-    try:
-        kind = getattr(import_module(module), name)
-        if not (
-            isinstance(kind, type)
-            and hasattr(kind, "fit")
-            and is_classifier(estimator := kind(**settings.node_parameters))
-        ):
-            raise TypeError("it is not a classifier")
-    except (ImportError, AttributeError, TypeError) as error:
-        raise TaxolakeError(f"Can't use {settings.node_classifier} as linear.node_classifier: {error}") from error
-    return estimator

@@ -10,15 +10,17 @@ import pyarrow as pa
 
 from taxolake.classify.beam import Beam, Found
 from taxolake.classify.branches import Branches
-from taxolake.classify.linear import evidence
+from taxolake.classify.linear import evidence, exemplars
 from taxolake.classify.linear.bank import Bank, ShardedBank
 from taxolake.classify.linear.estimator_bank import EstimatorBank, NodeEstimator
+from taxolake.classify.linear.exemplars import Exemplars
 from taxolake.classify.linear.rescorer import Rescorer
 from taxolake.classify.method import Candidates, Scorer
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.estimator_bytes import from_bytes, to_bytes
 from taxolake.lake.model_contents import ModelContents, named_arrays
 from taxolake.text.encoder import Encoder, NgramsAndEmbedding
+from taxolake.text.ngram_hashes import Recipe
 from taxolake.text.ngrams import Ngrams, Vectors
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Linear(Scorer):
     training_rows: np.ndarray
     """For each node: the rows labelled with it, or on multi-label data with anything at or under it."""
     encoder: Encoder | None = None
+    exemplars: Exemplars | None = None
     at_least: int = 1
 
     cross_validates = True
@@ -50,17 +53,17 @@ class Linear(Scorer):
 
     @classmethod
     def fit_folds(cls, data: "TrainingSet") -> list[Any]:
-        from taxolake.classify.linear.training import train_linear  # workers that only score need no scikit-learn
+        from taxolake.classify.linear.training import train_linear  # it imports this module
 
         return train_linear(data)
 
     @property
     def features(self) -> Ngrams | NgramsAndEmbedding:
         """With an encoder, it takes annotated texts."""
-        return NgramsAndEmbedding(self.ngrams, self.encoder.dimension) if self.encoder else self.ngrams
+        return NgramsAndEmbedding(self.ngrams, self.encoder) if self.encoder else self.ngrams
 
-    def vectorise(self, texts: list[str]) -> Vectors:
-        return self.features.vectorise(self.encoder.annotate(texts) if self.encoder else texts)
+    def annotated(self, texts: list[str]) -> list[str]:
+        return self.encoder.annotate(texts) if self.encoder else texts
 
     def search(self, x: Vectors, beam: Beam | None = None) -> Found:
         return (beam or self._beam).search(len(x.known), lambda *pairs: self.parents.score(x, *pairs))
@@ -72,27 +75,30 @@ class Linear(Scorer):
         )
 
     def score(self, texts: pa.Array) -> Candidates:
-        x = self.vectorise(texts.to_pylist())
+        x = self.features.vectorise(annotated := self.annotated(texts.to_pylist()))
         found = self.search(x)
         against_all = (
             self.rescorer.score(x, found.rows, found.nodes) if self.rescorer else np.zeros_like(found.path_scores)
         )
         offsets = np.searchsorted(found.rows, np.arange(len(texts) + 1))
         weigh = evidence.of_labels if self.branches.multi_label else evidence.of_outcomes
-        return Candidates(
-            offsets, found.nodes, weigh(self.hierarchy, found, offsets, against_all, self._rarity), x.known
-        )
+        kinds = weigh(self.hierarchy, found, offsets, against_all, self._rarity)
+        if self.encoder and self.exemplars:
+            kinds = np.c_[kinds, self.exemplars.evidence(self.encoder.embeddings(annotated), found.rows, found.nodes)]
+        return Candidates(offsets, found.nodes, kinds, x.known)
 
     @property
     def default_weights(self) -> np.ndarray:
-        return evidence.LABEL_WEIGHTS if self.branches.multi_label else evidence.OUTCOME_WEIGHTS
+        weights = evidence.LABEL_WEIGHTS if self.branches.multi_label else evidence.OUTCOME_WEIGHTS
+        return np.r_[weights, np.zeros(exemplars.KINDS)] if self.exemplars else weights
 
     def explain(self, text: str, node: int) -> list[str]:
         """The words without which the category's score falls most."""
         words = text.split()[:EXPLAINED_WORDS]
         if not self.rescorer or not words:
             return []
-        x = self.vectorise([" ".join(words[:at] + words[at + 1 :]) for at in range(len(words) + 1)])
+        texts = [" ".join(words[:at] + words[at + 1 :]) for at in range(len(words) + 1)]
+        x = self.features.vectorise(self.annotated(texts))
         *without, whole = self.rescorer.score(x, np.arange(len(words) + 1), np.full(len(words) + 1, node))
         return [words[at] for at in np.argsort(without, kind="stable")[:EXPLAINING_WORDS] if without[at] < whole]
 
@@ -108,11 +114,11 @@ class Linear(Scorer):
 
     def contents(self) -> ModelContents:
         description = {
-            "characters": self.ngrams.sizes,
+            "characters": self.ngrams.recipe,
             "multi_label": self.branches.multi_label,
             "beam_width": self.beam_width,
             "group": self.rescorer and self.rescorer.group,
-            "encoder": self.encoder and [self.encoder.key, self.encoder.dimension],
+            "encoder": self.encoder and [self.encoder.key, self.encoder.dimension, self.encoder.weight],
         }
         arrays = named_arrays("ngrams", self.ngrams) | named_arrays("branches", self.branches)
         arrays["training_rows"] = self.training_rows
@@ -124,15 +130,20 @@ class Linear(Scorer):
             arrays |= named_arrays("rescorer", self.rescorer.bank) | {"columns": self.rescorer.columns}
         if self.encoder:
             arrays |= {f"encoder/{name}": content for name, content in self.encoder.files.items()}
+            arrays |= named_arrays("embedding", self.encoder)
+        if self.exemplars:
+            arrays |= named_arrays("exemplars", self.exemplars)
         return ModelContents(description, arrays)
 
     @classmethod
     def restore(cls, contents: ModelContents, hierarchy: Hierarchy) -> Self:
         described, arrays = contents.description, contents.arrays
-        ngrams = Ngrams(tuple(described["characters"]), **contents.under("ngrams"))
+        ngrams = Ngrams(Recipe(*described["characters"]), **contents.under("ngrams"))
         branches = Branches(**contents.under("branches"), multi_label=described["multi_label"])
-        named = described["encoder"]
-        encoder = Encoder(named[0], named[1], contents.under("encoder")) if named else None
+        encoder = None
+        if described["encoder"]:
+            key, dimension, *weight = described["encoder"]
+            encoder = Encoder(key, dimension, contents.under("encoder"), arrays.get("embedding/centre"), *weight)
         parents: Bank | EstimatorBank
         if "estimators" in arrays:
             models = [[NodeEstimator(*shard) for shard in model] for model in from_bytes(arrays["estimators"])]
@@ -144,9 +155,9 @@ class Linear(Scorer):
             if described["group"]
             else None
         )
-        return cls(
-            hierarchy, ngrams, branches, parents, rescorer, described["beam_width"], arrays["training_rows"], encoder
-        )
+        nearest = Exemplars(**stored) if (stored := contents.under("exemplars")) else None
+        width, rows = described["beam_width"], arrays["training_rows"]
+        return cls(hierarchy, ngrams, branches, parents, rescorer, width, rows, encoder, nearest)
 
     @cached_property
     def _beam(self) -> Beam:

@@ -4,32 +4,29 @@ A block of LANES outputs is solved in one sweep over the rows, with each feature
 Blocks are independent, so a node's blocks may be solved in different tasks with the same result.
 """
 
-from collections.abc import Iterator
-
 import numba
 import numpy as np
 from scipy import sparse
 
 from taxolake.text.intrinsics import LANES, add_scaled, load_lanes, prefetch, store_lanes
 
-SETTLED_MARGIN = 0.15
-"""A row that is no support vector and clears every margin by this much sits out until the next full pass."""
 FULL_PASS_EVERY = 4
+"""In between, a row sits out if it is no support vector and clears every margin."""
 
 
 def solve(
     x: sparse.csr_array,
-    positive: sparse.csc_array,
+    positive: sparse.sparray,
     *,
     cost: float,
     passes: int,
     min_step: float,
     min_weight: float,
-    bias: float,
     seed: int,
-) -> Iterator[tuple[sparse.coo_array, np.ndarray]]:
-    """For each block of the outputs in `positive` (rows by outputs): its weights by feature, and its intercepts."""
-    rows, outputs = positive.shape
+    bias: float = 1.0,
+) -> tuple[sparse.coo_array, np.ndarray]:
+    """The weights (features by outputs) and the intercepts, for the marks in `positive` (rows by outputs)."""
+    (rows, outputs), marks, blocks = positive.shape, positive.tocsc(), []
     local, shared, private, norms = _split_features(x.indptr, x.indices, x.data, x.shape[1])
     storage = np.empty((len(shared) + 2) * LANES, np.float32)
     weights = storage[-storage.ctypes.data % 64 // 4 :][: (len(shared) + 1) * LANES]  # aligned to cache lines
@@ -37,7 +34,8 @@ def solve(
         width = min(LANES, outputs - first)
         signs = np.zeros((rows, LANES), np.int8)
         signs[:, :width] = -1
-        signs[positive[:, first : first + width].nonzero()] = 1
+        ends = marks.indptr[first : first + width + 1]
+        signs[marks.indices[ends[0] : ends[-1]], np.repeat(np.arange(width), np.diff(ends))] = 1
         duals, intercepts = np.zeros(rows * LANES, np.float32), np.zeros(LANES, np.float32)
         weights[:] = 0
         _descend(
@@ -55,7 +53,9 @@ def solve(
             seed,
         )
         values, features, columns = _gather((x.indptr, x.indices, x.data), local, shared, weights, duals, min_weight)
-        yield sparse.coo_array((values, (features, columns)), shape=(x.shape[1], width)), intercepts[:width] * bias
+        blocks.append((values, features, first + columns, intercepts[:width] * bias))
+    values, features, columns, intercepts = map(np.concatenate, zip(*blocks, strict=True))
+    return sparse.coo_array((values, (features, columns)), shape=(x.shape[1], outputs)), intercepts
 
 
 @numba.njit(cache=True)
@@ -103,14 +103,14 @@ def _descend(
     offsets, local, values = x
     ridge, lift, least = np.float32(0.5 / cost), np.float32(bias), np.float32(min_step)
     scores, steps, zeros = np.empty(LANES, np.float32), np.empty(LANES, np.float32), np.zeros(LANES, np.float32)
-    order, active, state = np.empty(len(norms), np.int32), 0, seed + 1
+    order, active, state = np.empty(len(norms), np.int32), 0, np.int64(seed + 1)
     for sweep in range(passes):
         if sweep < 2 or sweep % FULL_PASS_EVERY == 0:
             active = len(order)
             for i in range(active):
                 order[i] = i
         for i in range(active - 1, 0, -1):
-            state = state * 6364136223846793005 + 1442695040888963407
+            state = np.int64(np.uint64(state) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407))
             j = (((state >> 33) & 0x7FFFFFFF) * (i + 1)) >> 31
             order[i], order[j] = order[j], order[i]
         kept = 0
@@ -138,7 +138,7 @@ def _descend(
                 sign = np.float32(signs[row, lane])
                 dual, steps[lane] = sign * duals[row * LANES + lane], 0
                 gradient = sign * scores[lane] - np.float32(1) + dual * ridge
-                if sign != 0 and (dual > 0 or gradient < SETTLED_MARGIN):
+                if sign != 0 and (dual > 0 or gradient < 0):
                     unsettled = True
                     step = max(-dual, -gradient / curvature)
                     if abs(step) > least:

@@ -10,7 +10,7 @@ from sklearn.metrics import precision_recall_curve
 
 from taxolake.classify.beam import Found
 from taxolake.classify.branches import Branches
-from taxolake.classify.linear.bank import Bank, Weights
+from taxolake.classify.linear.bank import Bank, Weights, check_outputs
 from taxolake.classify.linear.estimator import NodeSVC
 from taxolake.classify.linear.learners import SvmLearner
 from taxolake.classify.method import Candidates
@@ -62,6 +62,7 @@ class HrSvm(TopDown):
     def fit(cls, data: TrainingSet) -> Self:
         lake, settings = data.lake, data.lake.settings
         branches = Branches.of(data.hierarchy, data.own_rows, data.multi_label)
+        check_outputs(branches.widths)
         with lake.step("Training the SVMs"):
             stored = current_vocabulary(lake, data.dataset)
             words = stored or build_vocabulary(lake, data.rows, data.hierarchy, settings.bag_of_words)

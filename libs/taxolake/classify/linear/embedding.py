@@ -1,0 +1,46 @@
+"""What an encoder adds to training: the rows with their embeddings, their centre, and exemplars of each category."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Window
+from pyspark.sql import functions as F
+
+from taxolake.classify.linear.exemplars import Exemplars, rows_for_each
+from taxolake.classify.training_set import TrainingSet
+from taxolake.lake.folder import Folder
+from taxolake.lake.shipping import ship
+from taxolake.text.batches import text_batches
+from taxolake.text.encoder import WEIGHT, Encoder
+
+
+def annotated(data: TrainingSet, encoder: Encoder, scratch: Folder) -> TrainingSet:
+    """Valid while the scratch folder lasts."""
+    lake, shipped = data.lake, ship(data.lake.spark, encoder)
+
+    def annotate(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for part, texts in text_batches(batches):
+            yield part.set_column(part.schema.get_field_index("text"), "text", pa.array(shipped.load().annotate(texts)))
+
+    data.rows.repartition(2 * lake.cores, "key").mapInArrow(annotate, data.rows.schema).write.parquet(scratch.uri)
+    rows = lake.read_parquet([scratch.uri], data.rows.schema)
+    return replace(data, rows=rows, bytes_under=data.bytes_under + 2 * encoder.dimension * data.rows_under)
+
+
+def centred(data: TrainingSet, encoder: Encoder) -> tuple[Encoder, list[Exemplars | None]]:
+    """From annotated rows: the encoder with their centre, and the exemplars of all rows, then without each fold."""
+    rows = data.rows.select(
+        "key", "fold", F.get("labels", 0).alias("label"), F.expr(f"right(text, {2 * encoder.dimension}) as text")
+    )
+    rank = F.row_number().over(Window.partitionBy("label").orderBy("key"))
+    chosen = rows.withColumn("rank", rank).where(F.col("rank") <= rows_for_each(data.own_rows))
+    sample = data.lake.collect(chosen).sort_by("key").to_pydict()
+    encoder = replace(encoder, centre=encoder.embeddings(sample["text"]).mean(axis=0), weight=WEIGHT)
+    if data.multi_label:
+        return encoder, [None] * (1 + data.folds)
+    vectors, folds = encoder.embeddings(sample["text"]), np.array(sample["fold"])
+    nodes = np.array([data.hierarchy.index[label] for label in sample["label"]])
+    seen = [np.ones(len(folds), bool), *(folds != fold for fold in range(data.folds))]
+    return encoder, [Exemplars.of(vectors[kept], nodes[kept], len(data.hierarchy)) for kept in seen]
