@@ -1,13 +1,17 @@
-"""Every job through every interface, on synthetic inputs that nothing was tuned to. A full run takes hours.
+"""The jobs through each interface, at three sizes, on one core and two, on synthetic inputs of several shapes.
 
-python -m tests.benchmarks.interfaces --jobs train --interfaces command --rows 1000 --cores 2 --shapes shop
+python -m tests.benchmarks.interfaces [PLAN...]    # a plan varies one thing; all of them take about 40 minutes
+python -m tests.benchmarks.interfaces --jobs train --interfaces python --rows 5000 --cores 1 --shapes deep
 
-A job runs after those that it needs. `work_s` leaves out the start-up, measured as `sql "select 1"`.
+Options replace those of the plan `usual`, or of the named plans. A job runs after those that it needs.
+`work_s` leaves out the start-up, measured as `sql "select 1"`.
 """
 
 import argparse
 import itertools
 import random
+import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -15,8 +19,8 @@ from pathlib import Path
 from taxolake.pipeline.demo_graph import MODIFIERS
 from tests.benchmarks.measure import BIN, ROOT, measure, report
 
-# Words in a text, children of a parent, and levels.
-SHAPES = {"shop": (8, 10, 3), "documents": (300, 6, 2), "deep": (8, 2, 10), "wide": (8, 3000, 1)}
+# Words in a text, children of a parent, levels, and how much the graph's edges crowd onto its first terms.
+SHAPES = {"shop": (8, 10, 3, 4), "documents": (300, 6, 2, 4), "deep": (8, 2, 10, 1), "wide": (8, 3000, 1, 12)}
 # By job: the job that it needs, its command, and its call in Python.
 JOBS = {
     "ingest": (None, "ingest catalog catalog.tsv --name d", "ingest_catalog(lake, 'catalog.tsv', name='d')"),
@@ -29,8 +33,10 @@ JOBS = {
     "evaluate": ("train", "evaluate catalog.tsv --model m", "evaluate(lake, 'catalog.tsv', model='m')"),
     "review": ("train", "review catalog.tsv --model m", "review(lake, 'catalog.tsv', model='m')"),
     "report": ("train", "report catalog.tsv --model m", "report(lake, 'catalog.tsv', model='m')"),
+    "compare": (None, "compare catalog.tsv --method linear", "compare(lake, 'catalog.tsv', methods=['linear'])"),
     "featurize": ("ingest", "featurize d", "featurize(lake, 'd')"),
-    "sql": ("ingest", "sql select(count(*))from`items`", "sql(lake, 'select count(*) from items').collect()"),
+    "sql": ("ingest", "sql 'select count(*) from items'", "sql(lake, 'select count(*) from items').collect()"),
+    "maintain": (None, "maintain", "maintain(lake)"),
     "ingest isa": (
         None,
         "ingest isa pairs.tsv --name g --format pairs",
@@ -38,6 +44,8 @@ JOBS = {
     ),
     "graph build": ("ingest isa", "graph build g", "build_graph(lake, 'g')"),
     "graph features": ("graph build", "graph features g", "graph_features(lake, 'g')"),
+    "graph query": ("graph build", "graph query g a --prefix", "query_graph(lake, 'g', 'a', prefix=True)"),
+    "graph export": ("graph build", "graph export g", "export_graph(lake, 'g')"),
     "polysemy train": (
         "graph build",
         "polysemy train g --senses senses.tsv",
@@ -45,11 +53,20 @@ JOBS = {
     ),
     "polysemy score": ("polysemy train", "polysemy score g", "score_polysemy(lake, 'g')"),
 }
+USUAL = {"jobs": list(JOBS), "interfaces": ["command"], "rows": [100_000], "cores": [2], "shapes": ["shop"]}
+PLANS = {
+    "usual": {},
+    "sizes": {"rows": [1000, 1_000_000]},
+    "interfaces": {"interfaces": ["spark-submit", "python"]},
+    "cores": {"rows": [1_000_000], "cores": [1], "jobs": ["predict", "graph features", "polysemy score"]},
+    "shapes": {"rows": [10_000, 100_000], "shapes": list(SHAPES)[1:], "jobs": ["predict"]},
+    "skews": {"rows": [1_000_000], "shapes": ["deep", "wide"], "jobs": ["graph features"]},
+}
 BARE_SPARK = "taxolake.Warehouse().spark.range(1000).write.format('delta').save('bare')"
 
 
 def write_inputs(folder, rows, shape):
-    words, children, levels = SHAPES[shape]
+    words, children, levels, skew = SHAPES[shape]
     chance = random.Random(0)
 
     def word(*seed):
@@ -62,13 +79,13 @@ def write_inputs(folder, rows, shape):
             text = " ".join(word(*topic, int(200 ** chance.random())) for topic in topics)
             file.write(f"{text}\t{'>'.join(map(str, path))}\n")
     terms = [f"{chance.choice(MODIFIERS)} {word(number)}" for number in range(rows)]
-    pairs = (f"{chance.choice(terms)}\t{terms[int(rows * chance.random() ** 4)]}\n" for _ in range(2 * rows))
+    pairs = (f"{chance.choice(terms)}\t{terms[int(rows * chance.random() ** skew)]}\n" for _ in range(2 * rows))
     (folder / "pairs.tsv").write_text("".join(pairs))
     (folder / "senses.tsv").write_text("".join(f"{term}\t{1 + at % 2}\n" for at, term in enumerate(terms[:5000])))
 
 
 def run(folder, interface, cores, command, call):
-    words = command.split()
+    words = shlex.split(command)
     line = {
         "command": [BIN / "taxolake", *words],
         "spark-submit": [
@@ -87,31 +104,41 @@ def run(folder, interface, cores, command, call):
     )
 
 
-def main(jobs, interfaces, rows, cores, shapes):
-    while missing := {JOBS[job][0] for job in jobs} - {None, *jobs}:
-        jobs += missing
+def fixed_costs():
     for mistyped in "--help", "--hlep":
-        report(
-            command=mistyped, seconds=measure("sh", "-c", f"taxolake train {mistyped} >/dev/null 2>&1; true").seconds
-        )
+        ran = measure("sh", "-c", f"taxolake train {mistyped} >/dev/null 2>&1; true")
+        report(command=mistyped, seconds=ran.seconds)
     with tempfile.TemporaryDirectory() as folder:
         bare = measure("env", "-C", folder, sys.executable, "-c", f"import taxolake; {BARE_SPARK}")
         report(job="a bare Spark start with one Delta write", seconds=bare.seconds)
-    for shape, size, core_count, interface in itertools.product(shapes, rows, cores, interfaces):
+
+
+def run_plan(jobs, interfaces, rows, cores, shapes):
+    while missing := {JOBS[job][0] for job in jobs} - {None, *jobs}:
+        jobs = [*jobs, *missing]
+    for shape, size in itertools.product(shapes, rows):
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), size, shape)
-            start_up = run(folder, interface, core_count, "sql select(1)", "sql(lake, 'select 1').collect()").seconds
-            for job in filter(jobs.__contains__, JOBS):
-                ran = run(folder, interface, core_count, *JOBS[job][1:])
-                case = {"job": job, "shape": shape, "rows": size, "cores": core_count, "interface": interface}
-                report(**case, seconds=ran.seconds, work_s=round(ran.seconds - start_up, 1), peak_gb=ran.peak_gb)
+            for core_count, interface in itertools.product(cores, interfaces):
+                start_up = run(folder, interface, core_count, "sql 'select 1'", "sql(lake, 'select 1').collect()")
+                for job in filter(jobs.__contains__, JOBS):
+                    ran = run(folder, interface, core_count, *JOBS[job][1:])
+                    case = {"job": job, "shape": shape, "rows": size, "cores": core_count, "interface": interface}
+                    work = round(max(0, ran.seconds - start_up.seconds), 1)
+                    report(**case, seconds=ran.seconds, work_s=work, peak_gb=ran.peak_gb)
+                shutil.rmtree(Path(folder, "warehouse"))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--interfaces", nargs="+", default=["command", "spark-submit", "python"])
-    parser.add_argument("--rows", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
-    parser.add_argument("--cores", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    main(**vars(parser.parse_args()))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("plans", nargs="*", metavar="PLAN", help=", ".join(PLANS))
+    parser.add_argument("--jobs", nargs="+", choices=JOBS)
+    parser.add_argument("--interfaces", nargs="+", choices=["command", "spark-submit", "python"])
+    parser.add_argument("--rows", nargs="+", type=int)
+    parser.add_argument("--cores", nargs="+", type=int)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES)
+    chosen = {name: value for name, value in vars(parser.parse_args()).items() if value}
+    plans = chosen.pop("plans", ["usual"] if chosen else PLANS)
+    fixed_costs()
+    for plan in plans:
+        run_plan(**USUAL | PLANS[plan] | chosen)
