@@ -1,9 +1,9 @@
-"""A tree or DAG of categories, with nodes numbered so that parents come before their children."""
+"""A tree or DAG of categories. `from_parents` numbers the nodes level by level."""
 
 import graphlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -99,10 +99,12 @@ class Hierarchy:
     @cached_property
     def paths(self) -> list[list[int]]:
         """A longest path from the top to each node, the node included."""
-        paths: list[list[int]] = []
-        for node, above in enumerate(self.parents):
-            paths.append([*paths[above[0]], node] if above else [node])
-        return paths
+
+        @cache
+        def path(node: int) -> list[int]:
+            return [*path(above[0]), node] if (above := self.parents[node]) else [node]
+
+        return list(map(path, range(len(self))))
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -124,10 +126,12 @@ class Hierarchy:
     @cached_property
     def ancestors(self) -> sparse.csr_array:
         """Nodes by nodes: each row marks the node itself and everything above it, through every parent."""
-        above: list[set[int]] = []
-        for node, parents in enumerate(self.parents):
-            above.append({node}.union(*(above[parent] for parent in parents)))
-        return indicator([sorted(nodes) for nodes in above], len(self))
+
+        @cache
+        def above(node: int) -> set[int]:
+            return {node}.union(*map(above, self.parents[node]))
+
+        return indicator([sorted(above(node)) for node in range(len(self))], len(self))
 
     def encode(self, labels: pa.Array | pa.ChunkedArray) -> sparse.csr_array:
         """Rows by nodes, from a list of keys for each row. Every key must be a node."""

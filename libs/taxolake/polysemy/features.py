@@ -10,6 +10,7 @@ from numba import njit
 from taxolake.graph.adjacency import Lists, listed
 from taxolake.graph.neighbourhoods import FEATURES
 from taxolake.polysemy.context import Context, likeness
+from taxolake.text.directions import unit
 
 TEXTUAL_SUMMARIES = ("delta_in", "delta_out", "gini")
 FEATURE_SETS = ("topological", "textual", "all")
@@ -82,10 +83,6 @@ def term_features(context: Context, rows: pa.Table | pa.RecordBatch) -> TermFeat
         neighbours=_columns(*(unit(unit_sums) for _, unit_sums, _ in sides)),
         endings=np.array([[zlib.crc32(term[-size:].encode()) for size in ENDING_LENGTHS] for term in terms], np.uint32),
     )
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 
 def gini(vectors: np.ndarray) -> np.ndarray:

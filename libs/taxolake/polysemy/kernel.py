@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg
 
-from taxolake.polysemy.features import TermFeatures, unit
+from taxolake.polysemy.features import TermFeatures
+from taxolake.text.directions import unit
 
 COUNTS_WIDTH, VECTOR_WIDTH = 0.15, 2.0
 NEIGHBOURS_WEIGHT, ENDING_WEIGHT = 0.15, 0.02

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from taxolake.errors import TaxolakeError
+from taxolake.text.directions import unit
 from taxolake.text.ngrams import Ngrams, Vectors
 
 WEIGHT = 0.5
@@ -61,8 +62,8 @@ class Encoder:
     def embeddings(self, annotated: list[str]) -> np.ndarray:
         """Those that `annotate` added, centred and of unit length."""
         levels = np.frombuffer(bytes.fromhex("".join(text[-2 * self.dimension :] for text in annotated)), np.int8)
-        vectors = _unit(levels.reshape(len(annotated), self.dimension).astype(np.float32))
-        return vectors if self.centre is None else _unit(vectors - self.centre)
+        vectors = unit(levels.reshape(len(annotated), self.dimension).astype(np.float32))
+        return vectors if self.centre is None else unit(vectors - self.centre)
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,6 @@ class NgramsAndEmbedding:
     def _joined(self, ngrams: sparse.csr_array, texts: list[str]) -> sparse.csr_array:
         vectors = self.encoder.weight * self.encoder.embeddings(texts)
         return sparse.hstack([ngrams, sparse.csr_array(vectors)], format="csr")
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
 
 
 @functools.lru_cache(maxsize=2)

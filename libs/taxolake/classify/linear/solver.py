@@ -4,6 +4,8 @@ A block of LANES outputs is solved in one sweep over the rows, with each feature
 Blocks are independent, so a node's blocks may be solved in different tasks with the same result.
 """
 
+import functools
+
 import numba
 import numpy as np
 from scipy import sparse
@@ -27,7 +29,7 @@ def solve(
 ) -> tuple[sparse.coo_array, np.ndarray]:
     """The weights (features by outputs) and the intercepts, for the marks in `positive` (rows by outputs)."""
     (rows, outputs), marks, blocks = positive.shape, positive.tocsc(), []
-    local, shared, private, norms = _split_features(x.indptr, x.indices, x.data, x.shape[1])
+    local, shared, private, norms = _split_features(x.indptr, x.indices, x.data, _zeros(x.shape[1]))
     storage = np.empty((len(shared) + 2) * LANES, np.float32)
     weights = storage[-storage.ctypes.data % 64 // 4 :][: (len(shared) + 1) * LANES]  # aligned to cache lines
     for first in range(0, outputs, LANES):
@@ -58,29 +60,43 @@ def solve(
     return sparse.coo_array((values, (features, columns)), shape=(x.shape[1], outputs)), intercepts
 
 
+@functools.lru_cache(maxsize=1)
+def _zeros(features: int) -> np.ndarray:
+    """Kept between nodes: a small node must not pay for the size of the whole vocabulary."""
+    return np.zeros(features, np.int32)
+
+
 @numba.njit(cache=True)
 def _split_features(
-    offsets: np.ndarray, features: np.ndarray, values: np.ndarray, width: int
+    offsets: np.ndarray, features: np.ndarray, values: np.ndarray, number: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Number from 1 the features that occur in several rows, and give 0 to the rest.
 
     Most features occur in one row only. Their weights are that row's dual times its values, so they need no storage:
     their squared length (`private`) is enough. Also returns the shared features, and each row's squared length.
+    `number` has a 0 for each feature, before and after.
     """
-    number = np.zeros(width, np.int32)
+    local, count = np.empty(len(features), np.int32), 0
     for feature in features:
-        number[feature] += 1
-    shared = np.flatnonzero(number > 1)
-    number[:] = 0
-    for i in range(len(shared)):
-        number[shared[i]] = i + 1
-    local = np.empty(len(features), np.int32)
+        number[np.uint32(feature)] += 1
+        local[count] = feature
+        count += number[np.uint32(feature)] == 2
+    shared = local[:count].copy()
+    if count > len(number) // 100:  # in the vocabulary's order, the most used lie together
+        count = 0
+        for feature in range(len(number)):
+            if number[feature] > 1:
+                shared[count], count = feature, count + 1
+    for i in range(count):
+        number[shared[i]] = -1 - i
     private, norms = np.zeros(len(offsets) - 1, np.float32), np.zeros(len(offsets) - 1, np.float32)
     for row in range(len(norms)):
         for i in range(offsets[row], offsets[row + 1]):
-            local[i] = number[features[i]]
+            local[i] = max(0, -number[np.uint32(features[i])])
             norms[row] += values[i] * values[i]
             private[row] += values[i] * values[i] * (local[i] == 0)
+    for feature in features:
+        number[np.uint32(feature)] = 0
     return local, shared, private, norms
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from taxolake.classify.branches import Branches
 from taxolake.classify.linear.bank import Bank, check_outputs
+from taxolake.classify.linear.clusters import with_clusters
 from taxolake.classify.linear.embedding import annotated, centred
 from taxolake.classify.linear.estimator_bank import EstimatorBank
 from taxolake.classify.linear.exemplars import Exemplars
@@ -48,6 +49,8 @@ def train_linear(data: TrainingSet) -> list[Linear]:
     with lake.step("Counting n-grams"):
         counts = _count_ngrams(data, recipe := _recipe_for(data))
         ngrams = Ngrams.fit(counts, data.rows_under[-1], recipe, settings.max_features)
+    data = with_clusters(data, branches, ngrams)
+    branches = Branches.of(data.hierarchy, data.own_rows, data.multi_label)
     values = int(counts.counts.sum(dtype=np.int64))
     rows = data.rows_under[:-1] if data.multi_label else data.own_rows
     width = settings.beam * (MULTI_LABEL_BEAM if data.multi_label else 1)
