@@ -26,10 +26,12 @@ $(CLUSTER_LIBRARIES): pyproject.toml constraints.txt | $(INSTALLED)
 	$(CLUSTER_PIP) '.$(if $(EXTRAS),[$(EXTRAS)])'
 	@touch $@
 
+# The demo compiles the kernels, so that executors with this processor need not.
 # Spark's own JARs stay out: every executor has them. build/lib could still hold modules that were since deleted.
 $(ENVIRONMENT): $(CLUSTER_LIBRARIES) $(shell find libs/taxolake -type f -not -path '*/__pycache__/*')
 	rm -rf build/lib
 	$(CLUSTER_PIP) --no-deps --force-reinstall .
+	cd $$(mktemp -d) && $(CURDIR)/.venv-cluster/bin/taxolake demo --warehouse warehouse --set spark.share_classes=false >/dev/null && rm -r "$$PWD"
 	@mkdir -p dist
 	tar -C .venv-cluster --exclude='*/pyspark/jars' -cf $(basename $@) .
 	gzip -1 --force $(basename $@)

@@ -123,6 +123,11 @@ def test_a_delta_table_and_sql(shop, tmp_path, cli):
     assert "Error" in cli(shop, "sql", "delete from predictions", fails=True)
 
 
+def test_a_query_writes_nothing_into_the_warehouse(lake, cli):
+    assert cli(lake, "sql", "select count(*) as rows from items") == [{"rows": 0}]
+    assert not lake.location.folder.list()
+
+
 def test_the_same_data_and_seed_give_the_same_model_in_any_partitions(shop, new_lake):
     first, second = (fit_shop(shop, new_lake, partitions=count) for count in (1, 7))
     assert first.contents().arrays.keys() == second.contents().arrays.keys()
@@ -201,6 +206,13 @@ def test_shapes_of_hierarchy_and_scripts(lake, tmp_path):
     promised = taxolake.predict(lake, result["dataset"], model="m", precision=0.95)
     assert promised["coverage"] == 0
     assert "Too little evidence" in promised["note"]
+
+
+def test_a_single_level_is_trained_once_and_still_explains_itself(lake, tmp_path):
+    _, model = trained(lake, tmp_path, [("red mug", "Mugs"), ("red pan", "Pans"), ("big tent", "Tents")])
+    evidence = model.scorer.score(pa.array(["red pan"])).evidence
+    np.testing.assert_array_equal(evidence[:, 1], evidence[:, 5])
+    assert model.scorer.explain("red pan", model.hierarchy.index["Pans"])[0] == "pan"
 
 
 def test_one_class_in_all(lake, tmp_path):

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.hierarchy.stratify import stratify
 from taxolake.lake.folder import Folder
-from taxolake.lake.warehouse import Warehouse, literal_path
+from taxolake.lake.warehouse import Warehouse
 
 MAX_LABEL_SETS = 200_000
 """The driver sees the most frequent sets of labels. Rows with rarer ones get a fold at random."""
@@ -27,6 +27,4 @@ def with_folds(lake: Warehouse, rows: DataFrame, hierarchy: Hierarchy, folds: in
     by_rank = F.size(F.filter("ends", lambda end: end < F.col("rank")))
     fold = F.when(F.col("ends").isNull(), F.pmod("draw", F.lit(folds))).otherwise(by_rank)
     chosen = ranked.join(shares, "set", "left").select("draw", fold.alias("test_fold"))
-    result, folder = rows.join(chosen, "draw", "inner").drop("draw"), scratch / "folds"
-    result.write.parquet(folder.uri)
-    return lake.spark.read.schema(result.schema).parquet(literal_path(folder.uri))
+    return lake.stored(rows.join(chosen, "draw", "inner").drop("draw"), scratch)

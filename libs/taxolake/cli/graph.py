@@ -6,7 +6,7 @@ import typer
 
 from taxolake.cli.apps import graph_app
 from taxolake.cli.command import command
-from taxolake.cli.isa import Encoding
+from taxolake.cli.data_options import EncodingOption
 
 if TYPE_CHECKING:
     from taxolake.lake.warehouse import Warehouse
@@ -32,7 +32,7 @@ def features(
     lake: "Warehouse",
     graph: Graph,
     terms: Annotated[str | None, typer.Option(metavar="FILE", help="One term a line. By default every term.")] = None,
-    encoding: Encoding = "utf-8",
+    encoding: EncodingOption = "utf-8",
 ) -> Any:
     """Add the six exact neighbourhood features to `term_features`. After a kill, the same command resumes."""
     from taxolake.pipeline.graph_features import graph_features

@@ -6,11 +6,10 @@ import typer
 
 from taxolake.cli.apps import ingest_app
 from taxolake.cli.command import command
+from taxolake.cli.data_options import EncodingOption
 
 if TYPE_CHECKING:
     from taxolake.lake.warehouse import Warehouse
-
-Encoding = Annotated[str, typer.Option(help="The text encoding of the input files.")]
 
 
 @command(ingest_app, "isa")
@@ -19,7 +18,7 @@ def isa(
     paths: Annotated[list[str], typer.Argument(help="Shards, folders of shards or tar archives, plain or compressed.")],
     name: Annotated[str, typer.Option(help="The graph that these tuples make.")],
     format: Annotated[Literal["webisadb", "pairs", "probase", "webisagraph"], typer.Option(help="See docs/graph.md.")],
-    encoding: Encoding = "utf-8",
+    encoding: EncodingOption = "utf-8",
 ) -> Any:
     """Read is-a tuples into `isa_tuples`. After a kill, the same command resumes."""
     from taxolake.pipeline.isa import ingest_isa

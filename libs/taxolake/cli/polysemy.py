@@ -6,8 +6,8 @@ import typer
 
 from taxolake.cli.apps import polysemy_app
 from taxolake.cli.command import command
+from taxolake.cli.data_options import EncodingOption
 from taxolake.cli.graph import Graph
-from taxolake.cli.isa import Encoding
 
 if TYPE_CHECKING:
     from taxolake.lake.warehouse import Warehouse
@@ -36,7 +36,7 @@ def train(
     study: Annotated[
         bool, typer.Option("--study", help="Also compare all classifiers, and weigh each feature.")
     ] = False,
-    encoding: Encoding = "utf-8",
+    encoding: EncodingOption = "utf-8",
 ) -> Any:
     """Learn which terms have several senses, and report the five-fold macro F1 beside a baseline's."""
     from taxolake.pipeline.polysemy_train import train_polysemy

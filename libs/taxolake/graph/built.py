@@ -50,6 +50,6 @@ def statistics_of(lake: Warehouse, name: str) -> dict[str, Any]:
 
 def check_ingested(lake: Warehouse, name: str) -> None:
     if not lake.slice(ISA_TUPLES, graph=name).files():
-        names = sorted({dict(file.keys)["graph"] for file in lake.slice(ISA_TUPLES).files()})
+        names = lake.slice(ISA_TUPLES).values_of("graph")
         hint = f"Its graphs: {', '.join(names)}." if names else "Run `taxolake ingest isa` first."
         raise TaxolakeError(f"The warehouse {lake.settings.warehouse} has no graph {name!r}. {hint}")

@@ -17,7 +17,7 @@ from taxolake.lake.folder import Folder
 from taxolake.lake.slice import Slice
 from taxolake.lake.table import LONG, TEXT
 from taxolake.lake.tables.graph import TERMS
-from taxolake.lake.warehouse import Warehouse, literal_path
+from taxolake.lake.warehouse import Warehouse
 
 TASK_BITS = 20
 _LOCAL_TERMS = pa.schema({"term": TEXT, "in_degree": LONG, "out_degree": LONG, "piece": LONG})
@@ -82,23 +82,18 @@ def _join_pieces(
     lake: Warehouse, local_terms: DataFrame, pieces: DataFrame, target: Slice, scratch: Folder, partitions: int
 ) -> StagedTerms:
     """Pieces that share a term are one component. GraphFrames gets the graph of those links, on long ids."""
-
-    def stored(name: str, rows: DataFrame) -> DataFrame:
-        rows.write.parquet((scratch / name).uri)
-        return lake.spark.read.schema(rows.schema).parquet(literal_path((scratch / name).uri))
-
     sums = [F.sum(name).alias(name) for name in ("in_degree", "out_degree")]
     merged = (
         local_terms.repartition(partitions, "term").groupBy("term").agg(*sums, F.collect_list("piece").alias("pieces"))
     )
-    terms = stored("merged", merged.withColumn("piece", F.array_min("pieces")))
+    terms = lake.stored(merged.withColumn("piece", F.array_min("pieces")), scratch)
     shared = terms.where(F.size("pieces") > 1).select(F.explode("pieces").alias("src"), F.col("piece").alias("dst"))
-    links = stored("links", shared.where(F.col("src") != F.col("dst")).distinct())
+    links = lake.stored(shared.where(F.col("src") != F.col("dst")).distinct(), scratch)
     labels = label_components(lake, links).withColumnRenamed("id", "piece")
     labelled = pieces.join(labels, "piece", "left").select(
         "piece", "name", F.coalesce("component", "piece").alias("label")
     )
-    labelled = stored("labelled", labelled)
+    labelled = lake.stored(labelled, scratch)
     names = labelled.groupBy("label").agg(F.min("name").alias("component"))
     folder = target.write(terms.join(labelled.join(names, "label").select("piece", "component"), "piece"))
     sizes = target.read(target.staged_files(folder)).groupBy("component").count()

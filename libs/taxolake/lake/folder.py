@@ -64,9 +64,9 @@ class Folder:
     def open(self, name: str) -> pa.NativeFile:
         return self.filesystem.open_input_file(f"{self.path}/{name}")
 
-    def write_parquet(self, name: str, rows: pa.Table, compression: str = "snappy") -> None:
+    def write_parquet(self, name: str, rows: pa.Table, group_rows: int | None = None) -> None:
         with self.create(name) as file:
-            pq.write_table(rows, file, compression=compression)
+            pq.write_table(rows, file, row_group_size=group_rows)
 
     def delete(self) -> None:
         with contextlib.suppress(FileNotFoundError):

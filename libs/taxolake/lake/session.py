@@ -29,6 +29,8 @@ DEFAULTS = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # Rows cost far more to score than to read, so even a small file is worth sharing among the cores.
+    "spark.sql.files.openCostInBytes": "131072",
     "spark.ui.showConsoleProgress": "false",
     "spark.databricks.delta.snapshotPartitions": "1",
     # Jobs plan their tasks by the cores that they see. A standalone cluster would otherwise start with none.

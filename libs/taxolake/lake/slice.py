@@ -42,10 +42,6 @@ class Slice:
         """From the log alone, with no Spark."""
         return sum(file.rows for file in self.files())
 
-    def fingerprint(self) -> str:
-        """Changes whenever the slice is rewritten."""
-        return _digest([file.path for file in self.files()])
-
     def read(self, files: Sequence[DataFile] | None = None) -> "DataFrame":
         """The slice as it is now, or as it was when `files` were listed. Later commits don't change the result."""
         chosen = self.files() if files is None else files

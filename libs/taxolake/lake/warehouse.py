@@ -19,7 +19,7 @@ from taxolake.lake import jars
 from taxolake.lake.delta_log import DeltaLog
 from taxolake.lake.folder import Folder
 from taxolake.lake.progress import show_step
-from taxolake.lake.session import load_library, require_shared, start_spark, submitted_properties
+from taxolake.lake.session import is_local, load_library, require_shared, start_spark, submitted_properties
 from taxolake.lake.slice import Slice
 from taxolake.lake.storage import Location, locate
 from taxolake.lake.table import Table
@@ -86,9 +86,9 @@ class Warehouse:
         return show_step(description, lambda: self.__dict__.get("spark"))
 
     @contextlib.contextmanager
-    def scratch(self) -> Iterator[Folder]:
+    def scratch(self, parent: Folder | None = None) -> Iterator[Folder]:
         """A temporary folder that the driver and the executors share."""
-        folder = self.location.folder / SCRATCH / uuid.uuid4().hex
+        folder = (parent or self.location.folder / SCRATCH) / uuid.uuid4().hex
         try:
             yield folder
         finally:
@@ -97,6 +97,11 @@ class Warehouse:
     def read_parquet(self, uris: Sequence[str], schema: pa.Schema | StructType) -> DataFrame:
         reader = self.spark.read.schema(schema if isinstance(schema, StructType) else from_arrow_schema(schema))
         return reader.parquet(*map(literal_path, uris))
+
+    def stored(self, rows: DataFrame, scratch: Folder) -> DataFrame:
+        """The same rows, computed once. They are valid while the scratch folder lasts."""
+        rows.write.parquet((folder := scratch / uuid.uuid4().hex).uri)
+        return self.read_parquet([folder.uri], rows.schema)
 
     def write_parquet(self, rows: DataFrame, schema: pa.Schema, folder: Folder) -> None:
         columns = [F.col(field.name).cast(field.dataType) for field in from_arrow_schema(schema)]
@@ -110,7 +115,9 @@ class Warehouse:
 
     def stream(self, rows: DataFrame) -> Iterator[pa.RecordBatch]:
         """Rows on the driver, in their order and a batch at a time, however many there are."""
-        with self.scratch() as folder:
+        context: Any = self.spark.sparkContext
+        # On one machine Spark's own folder will do, so a query needs no right to write to the warehouse.
+        with self.scratch(self.locate(context._temp_dir).folder if is_local(context.master) else None) as folder:
             rows.write.parquet(folder.uri)
             for entry in sorted(folder.list(".parquet"), key=lambda entry: int(entry.base_name.split("-")[1])):
                 with folder.open(entry.base_name) as file:

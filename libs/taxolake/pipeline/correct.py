@@ -20,12 +20,12 @@ from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.models import load_version
 from taxolake.pipeline.predict import with_decisions
 from taxolake.pipeline.review import CANDIDATES, MAX_ROWS, key_prefix, review_key
-from taxolake.sources.catalog import Source, input_file
+from taxolake.sources.catalog import input_file
 from taxolake.sources.catalog_columns import CatalogOptions
 from taxolake.sources.labels import BadRow, as_text, read_labels
 from taxolake.sources.records import Broken, read_file
 from taxolake.sources.spreadsheet import unguarded
-from taxolake.sources.text_file import check_encoding
+from taxolake.sources.text_file import Source, check_encoding
 
 
 @job("correct")

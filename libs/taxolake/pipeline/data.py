@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,9 +16,9 @@ from taxolake.lake.delta_log import DataFile
 from taxolake.lake.slice import MAX_NAME_LENGTH
 from taxolake.lake.tables.catalog import ITEMS
 from taxolake.lake.warehouse import Warehouse
-from taxolake.pipeline.ingest import Ingested, as_list, store_catalog, stored_hierarchy
-from taxolake.sources.catalog import Source
+from taxolake.pipeline.ingest import Ingested, store_catalog, stored_hierarchy
 from taxolake.sources.catalog_columns import CatalogOptions
+from taxolake.sources.text_file import Source, as_paths
 
 LONG_READ_BYTES = 10 * 2**20
 """Reading files takes one core. Past this size, Spark starts on another meanwhile."""
@@ -63,8 +62,8 @@ class Dataset:
 @contextlib.contextmanager
 def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
     """`options` are those of `CatalogOptions`. Files make a data set that is named by their absolute paths."""
-    sources, reading = as_list(data), CatalogOptions(**options)
-    name = os.fspath(sources[0])
+    sources, reading = as_paths(data), CatalogOptions(**options)
+    name = sources[0]
     if len(sources) == 1 and not _means_files(lake, name):
         dataset = Dataset.stored(lake, name)
         if not dataset.files:

@@ -11,9 +11,9 @@ from taxolake.pipeline.predict import predict
 from taxolake.pipeline.report import report
 from taxolake.pipeline.sql import sql
 from taxolake.pipeline.train import train
-from taxolake.sources.catalog import Source
 from taxolake.sources.sample_catalog import Product, sample_catalog
 from taxolake.sources.spreadsheet import write_csv
+from taxolake.sources.text_file import Source
 
 MODEL, GRAPH, TRAINING, NEW = "demo", "demo", "demo-catalog", "demo-new-products"
 QUERY = (

@@ -1,8 +1,6 @@
 """`graph query`: look around one term, without Spark."""
 
 import os
-import posixpath
-from dataclasses import replace
 
 import pyarrow.compute as pc
 
@@ -58,7 +56,7 @@ def query_graph(
         result["cycles"] = [{"terms": cycle} for cycle in cycles]
     if picture:
         file = lake.locate(picture).folder
-        with replace(file, path=posixpath.dirname(file.path)).create(posixpath.basename(file.path)) as output:
+        with file.parent.create(file.name) as output:
             output.write(draw_neighbourhood(graph, found["term"]).encode())
         result["picture"] = os.fspath(picture)
     return result

@@ -20,9 +20,10 @@ from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CATEGORIES, ITEMS
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
-from taxolake.sources.catalog import REJECTED_SCHEMA, Source, Staged, input_file, stage_catalog
+from taxolake.sources.catalog import REJECTED_SCHEMA, Staged, input_file, stage_catalog
 from taxolake.sources.catalog_columns import CatalogOptions
 from taxolake.sources.taxonomy import missing_labels, read_taxonomy
+from taxolake.sources.text_file import Source, as_paths
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,9 @@ def ingest_catalog(
 
     def attempt() -> dict[str, Any]:
         with lake.scratch() as scratch:
-            return store_catalog(lake, as_list(files), name, CatalogOptions(**options), scratch, append=append).counts
+            return store_catalog(lake, as_paths(files), name, CatalogOptions(**options), scratch, append=append).counts
 
     return despite_other_writers(attempt)
-
-
-def as_list(files: Source | Sequence[Source]) -> list[Source]:
-    return list(files) if isinstance(files, list | tuple) else [files]  # type: ignore[list-item]
 
 
 def store_catalog(
@@ -141,11 +138,7 @@ def _merge_by_id(items: Slice, fresh: Folder, earlier: list[DataFile], scratch: 
     ranked = rows.select(
         "*", (F.col("position") == F.max("position").over(same_id)).alias("kept"), old_position.alias("old")
     )
-    merged = scratch / "merged"
-    ranked.write.parquet(merged.uri)
-    ranked = lake.read_parquet(
-        [merged.uri], pa.schema([*schema, ("fresh", pa.bool_()), ("kept", pa.bool_()), ("old", pa.int64())])
-    )
+    ranked = lake.stored(ranked, scratch)
     kept = ranked.where("kept").withColumn("position", F.coalesce("old", "position"))
     return items.write(kept), ranked.where("fresh and not kept").select(schema.names)
 

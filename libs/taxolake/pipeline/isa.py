@@ -16,15 +16,16 @@ from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.isa_shards import Shard, Staging, relay_wave, shard_of, streamed_shards
 from taxolake.sources.isa import PARSERS
-from taxolake.sources.isa_files import IsaFile, Path, as_paths, is_archive, list_files
+from taxolake.sources.isa_files import IsaFile, is_archive, list_files
 from taxolake.sources.isa_text import codec_name
+from taxolake.sources.text_file import Source, as_paths
 
 PARSER_VERSION = 1  # raise it when the same file would give other rows, so that staged shards are not reused
 
 
 @job("ingest isa")
 def ingest_isa(
-    lake: Warehouse, paths: Path | Sequence[Path], *, name: str, format: str, encoding: str = "utf-8"
+    lake: Warehouse, paths: Source | Sequence[Source], *, name: str, format: str, encoding: str = "utf-8"
 ) -> Result:
     """Make the tuples of these files, folders or archives the tuples of the graph `name`.
 

@@ -24,9 +24,9 @@ from taxolake.polysemy.ground_truth import Labelled, balanced_sample, label_node
 from taxolake.polysemy.model import PolysemyModel, calibrate
 from taxolake.polysemy.study import run_study
 from taxolake.polysemy.trials import Examples, cross_validate, macro_scores
-from taxolake.sources.isa_files import Path, as_paths
 from taxolake.sources.isa_text import open_content
 from taxolake.sources.senses import SENSES, read_senses
+from taxolake.sources.text_file import Source, as_paths
 from taxolake.sources.vectors import read_vectors
 from taxolake.text.word2vec import train_word_vectors
 
@@ -36,8 +36,8 @@ def train_polysemy(
     lake: Warehouse,
     name: str,
     *,
-    senses: Path | Sequence[Path],
-    vectors: Path | None = None,
+    senses: Source | Sequence[Source],
+    vectors: Source | None = None,
     classifier: str = "kernel",
     features: str = "all",
     study: bool = False,
@@ -102,7 +102,7 @@ def _index_with_labels(graph: BuiltGraph, senses: list[str], encoding: str) -> t
         return index, label_nodes(lake, index, lake.read_parquet([scratch.uri], SENSES))
 
 
-def _word_vectors(graph: BuiltGraph, path: Path | None, encoding: str) -> KeyedVectors:
+def _word_vectors(graph: BuiltGraph, path: Source | None, encoding: str) -> KeyedVectors:
     lake, vocabulary = graph.lake, vocabulary_of(graph)
     if path is not None:
         wanted = set(vocabulary["word"].to_pylist())

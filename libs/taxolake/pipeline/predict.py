@@ -21,10 +21,10 @@ from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CORRECTIONS, PREDICTIONS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, Dataset, open_data
-from taxolake.pipeline.ingest import as_list, rejected_rows
+from taxolake.pipeline.ingest import rejected_rows
 from taxolake.pipeline.models import load_version
 from taxolake.pipeline.prediction_file import check_output, write_predictions
-from taxolake.sources.catalog import Source
+from taxolake.sources.text_file import Source, as_paths
 
 MAX_TOP_K = 100
 
@@ -82,7 +82,7 @@ def predict(
     if not 1 <= top_k <= MAX_TOP_K:
         raise TaxolakeError(f"--top-k must lie between 1 and {MAX_TOP_K}.")
     if output is not None:
-        check_output(lake, output, as_list(data))
+        check_output(lake, output, as_paths(data))
     predictor = Predictor(lake, ModelStore(lake).find(model), top_k, precision)
     thresholds = predictor.thresholds
     with open_data(lake, data, **options) as dataset:

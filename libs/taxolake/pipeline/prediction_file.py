@@ -13,8 +13,9 @@ from pyspark.sql import functions as F
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake.warehouse import Warehouse
-from taxolake.sources.catalog import Source, file_at
+from taxolake.sources.catalog import file_at
 from taxolake.sources.spreadsheet import write_csv
+from taxolake.sources.text_file import Source
 
 FORMATS = ".tsv", ".csv", ".jsonl", ".parquet"
 

@@ -123,8 +123,7 @@ def _compare(dataset: Dataset, live: Version, candidate: Version) -> dict[str, A
         trained = lake.slice(TRAINING_TEXTS, artifact=version["artifact"]).read()
         rows = rows.join(trained, F.expr(TEXT_HASH) == trained["text_hash"], "left_anti")
     with lake.step("Comparing the versions"), lake.scratch() as scratch:
-        rows.write.parquet(scratch.uri)
-        rows = lake.read_parquet([scratch.uri], rows.schema)
+        rows = lake.stored(rows, scratch)
         comparison: dict[str, Any] = {"rows_compared": rows.count()}
         if comparison["rows_compared"] < MIN_ROWS:
             return comparison

@@ -9,21 +9,21 @@ from pyspark.sql import functions as F
 
 from taxolake.classify.scoring import SparkClassifier
 from taxolake.errors import TaxolakeError
+from taxolake.graph.built import open_graph
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_store import ModelStore, Version
 from taxolake.lake.run_log import job
 from taxolake.lake.tables.catalog import METRICS
-from taxolake.lake.tables.graph import GRAPHS, POLYSEMY, TERMS
+from taxolake.lake.tables.graph import POLYSEMY, TERMS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pages.graph_page import GraphFindings, graph_page
 from taxolake.pages.markup import Html, page
 from taxolake.pages.model_page import ModelFindings, model_page
 from taxolake.pipeline.data import Data, Dataset, open_data
 from taxolake.pipeline.graph_query import neighbourhood_svg
-from taxolake.pipeline.ingest import as_list
 from taxolake.pipeline.models import load_version
 from taxolake.pipeline.prediction_file import check_output, create_output
-from taxolake.sources.catalog import Source
+from taxolake.sources.text_file import Source, as_paths
 
 CONFUSIONS, AMBIGUOUS_TERMS, PICTURES = 10, 10, 4
 
@@ -44,7 +44,7 @@ def report(
     """
     if not (model or graph) or (data and not model):
         raise TaxolakeError("Say what to report on: --model NAME, --graph NAME, or both.")
-    check_output(lake, output, as_list(data or []), [".html"])
+    check_output(lake, output, as_paths(data) if data else [], [".html"])
     parts: list[Html] = []
     if graph:
         with lake.step("Describing the graph"):
@@ -97,11 +97,8 @@ def _confused_siblings(lake: Warehouse, hierarchy: Hierarchy, predicted: DataFra
 
 
 def _graph_findings(lake: Warehouse, graph: str) -> GraphFindings:
-    statistics = lake.slice(GRAPHS, graph=graph).scan().to_table().to_pylist()
-    if not statistics:
-        raise TaxolakeError(f"The graph {graph!r} is not built. Run `taxolake graph build` first.")
-    terms = lake.slice(TERMS, graph=graph).read()
-    sides = terms.selectExpr("stack(2, 'hypernyms', in_degree, 'hyponyms', out_degree) as (side, degree)")
+    built = open_graph(lake, graph)
+    sides = built.read(TERMS).selectExpr("stack(2, 'hypernyms', in_degree, 'hyponyms', out_degree) as (side, degree)")
     # Distinct degrees number at most about the square root of twice the edges.
     counted = lake.collect(sides.where("degree > 0").groupBy("side", "degree").count()).to_pylist()
     degrees = {
@@ -111,4 +108,4 @@ def _graph_findings(lake: Warehouse, graph: str) -> GraphFindings:
     scores = lake.slice(POLYSEMY, graph=graph).read().orderBy(F.desc("probability"), "term")
     ambiguous = lake.collect(scores.limit(AMBIGUOUS_TERMS)).to_pylist()
     pictures = {row["term"]: neighbourhood_svg(lake, graph, row["term"]) for row in ambiguous[:PICTURES]}
-    return GraphFindings(graph, statistics[0], degrees, ambiguous, pictures)
+    return GraphFindings(graph, built.statistics, degrees, ambiguous, pictures)

@@ -22,11 +22,11 @@ from taxolake.lake.tables.catalog import CORRECTIONS, PREDICTIONS, REVIEW_QUEUE
 from taxolake.lake.tables.graph import POLYSEMY
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, Dataset, open_data
-from taxolake.pipeline.ingest import as_list, stored_hierarchy
+from taxolake.pipeline.ingest import stored_hierarchy
 from taxolake.pipeline.predict import Predictor, publish_predictions
 from taxolake.pipeline.prediction_file import check_output, create_output
-from taxolake.sources.catalog import Source
 from taxolake.sources.spreadsheet import write_csv
+from taxolake.sources.text_file import Source, as_paths
 
 CANDIDATES = 3
 MAX_ROWS = 100_000
@@ -57,7 +57,7 @@ def review(
     if not 1 <= limit <= MAX_ROWS:
         raise TaxolakeError(f"--limit must lie between 1 and {MAX_ROWS:,}.")
     if output is not None:
-        check_output(lake, output, as_list(data), [".csv"])
+        check_output(lake, output, as_paths(data), [".csv"])
     if graph is not None and not lake.slice(POLYSEMY, graph=graph).count():
         raise TaxolakeError(f"The graph {graph!r} has no polysemy scores. Run `taxolake polysemy score` first.")
     version = ModelStore(lake).find(model)

@@ -20,15 +20,15 @@ from taxolake.lake.warehouse import Warehouse
 from taxolake.sources.catalog_columns import CatalogOptions, choose_columns
 from taxolake.sources.labels import BadRow, as_text, join_levels, read_labels
 from taxolake.sources.records import Broken, Records, read_batches, read_file, used_columns
-from taxolake.sources.text_file import InputFile, check_encoding
+from taxolake.sources.text_file import InputFile, Source, check_encoding
 from taxolake.text.normalise import FIELD_SEPARATOR
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_LABEL_CHARACTERS = 4000
 FILE_ROWS, FILE_CHARACTERS = 100_000, 20_000_000
+FILE_GROUPS, MIN_GROUP_ROWS = 16, 500
+"""Spark can share a file among tasks only by its row groups."""
 REJECTED_SCHEMA = REJECTED_ROWS.file_schema.append(pa.field("position", pa.int64()))
-
-Source = str | os.PathLike[str]
 
 
 @dataclass
@@ -116,7 +116,8 @@ def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: Cat
     name = f"part-{start:012}.parquet"
     if ids:
         try:
-            staged.items.write_parquet(name, pa.table([ids, texts, labels, positions], schema=ITEMS.file_schema))
+            items = pa.table([ids, texts, labels, positions], schema=ITEMS.file_schema)
+            staged.items.write_parquet(name, items, max(MIN_GROUP_ROWS, len(items) // FILE_GROUPS))
         except UnicodeError as error:
             raise TaxolakeError(f"{records.source} holds half of a surrogate pair in {error.object[:80]!r}.") from None  # type: ignore[attr-defined]
     if rejected:

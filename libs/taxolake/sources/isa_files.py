@@ -18,8 +18,6 @@ READ_BYTES = 2**20
 _WEBISADB_NAME = re.compile(r"\.(csv|tar|tgz)(\.\w+)?$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"[._]|(readme|licen[cs]e)(\.|$)", re.IGNORECASE)
 
-Path = str | os.PathLike[str]
-
 
 @dataclass(frozen=True)
 class IsaFile:
@@ -28,13 +26,6 @@ class IsaFile:
     size: int
     stamp: tuple[int, ...]
     """Changes whenever the content may have."""
-
-
-def as_paths(paths: Path | Sequence[Path]) -> list[str]:
-    """One path or several, as a list."""
-    if not paths:
-        raise TaxolakeError("Name at least one file.")
-    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
 
 
 def list_files(lake: Warehouse, paths: Sequence[str], format: str) -> tuple[list[IsaFile], list[str]]:

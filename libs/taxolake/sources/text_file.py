@@ -2,9 +2,10 @@
 
 import contextlib
 import io
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, TextIO
@@ -15,6 +16,15 @@ from pyarrow import fs
 from taxolake.errors import TaxolakeError
 
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+
+Source = str | os.PathLike[str]
+
+
+def as_paths(paths: Source | Sequence[Source]) -> list[str]:
+    """One path or several, as a list."""
+    if not paths:
+        raise TaxolakeError("Name at least one file.")
+    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,7 @@ def annotated(data: TrainingSet, encoder: Encoder, scratch: Folder) -> TrainingS
         for part, texts in text_batches(batches):
             yield part.set_column(part.schema.get_field_index("text"), "text", pa.array(shipped.load().annotate(texts)))
 
-    data.rows.repartition(2 * lake.cores, "key").mapInArrow(annotate, data.rows.schema).write.parquet(scratch.uri)
-    rows = lake.read_parquet([scratch.uri], data.rows.schema)
+    rows = lake.stored(data.rows.repartition(2 * lake.cores, "key").mapInArrow(annotate, data.rows.schema), scratch)
     return replace(data, rows=rows, bytes_under=data.bytes_under + 2 * encoder.dimension * data.rows_under)
 
 

@@ -78,8 +78,7 @@ def _mine(
             yield part.append_column("groups", as_lists(marks))
 
     schema = StructType(list(data.rows.schema)).add("groups", ArrayType(IntegerType()))
-    data.rows.mapInArrow(mine, schema).write.parquet(scratch.uri)
-    rows = lake.read_parquet([scratch.uri], schema)
+    rows = lake.stored(data.rows.mapInArrow(mine, schema), scratch)
     listed = rows.select(F.explode("groups").alias("group"), F.octet_length("text").alias("size"))
     counted = lake.collect(listed.groupBy("group").agg(F.count("*").alias("rows"), F.sum("size").alias("size")))
     sizes = {row["group"]: (row["rows"], row["size"]) for row in counted.to_pylist()}
