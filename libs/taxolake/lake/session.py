@@ -143,6 +143,7 @@ def _launch_properties(settings: SparkSettings) -> dict[str, str]:
     heap = settings.driver_memory_mb or max(1024, memory // 4)
     cores = settings.cores or max(1, min(joblib.cpu_count(), (memory - heap) // settings.task_memory_mb))
     java, delta, options = _find_java(), jars.fetch(jars.DELTA, settings), list(JAVA_OPTIONS)
+    options.append(f"-XX:MaxNewSize={min(heap // 3, 256 * cores)}m")  # else garbage fills a third of the heap
     if settings.share_classes:
         class_path = [*delta, *Path(_find_spark_home(), "jars").glob("spark-core*")]
         options += class_archive.java_options(delta[0].parent, java, class_path)
