@@ -1,6 +1,5 @@
-"""Training any method: hold rows out, fit, score the held-out rows on executors, and calibrate on them."""
+"""Training any method: hold rows out, fit, score the held-out rows, and calibrate on them."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +16,6 @@ from taxolake.classify.method import Candidates, Scorer, scorer_class
 from taxolake.classify.training_set import TrainingSet, split_rows
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.hierarchy.metrics import Tally
-from taxolake.lake.shipping import ship
-from taxolake.lake.task_results import gather
 from taxolake.lake.warehouse import Warehouse
 from taxolake.text.batches import text_batches
 
@@ -54,23 +51,17 @@ def fit_classifier(
 def _score_held_out(
     lake: Warehouse, hierarchy: Hierarchy, rows: DataFrame, scorers: list[Scorer]
 ) -> tuple[Candidates | None, sparse.csr_array, np.ndarray]:
-    """The candidates, labels and folds of a bounded sample, in an order that doesn't depend on its partitions."""
-    shipped = ship(lake.spark, scorers)
+    """The candidates, labels and folds of a bounded sample, in an order that doesn't depend on its partitions.
 
-    def score(
-        batches: Iterable[pa.RecordBatch],
-    ) -> Iterator[tuple[int, tuple[Candidates, sparse.csr_array, np.ndarray, np.ndarray]]]:
-        for batch in batches:
-            folds = np.maximum(batch["fold"].to_numpy(), 0)
-            for fold in np.unique(folds):
-                for part, _ in text_batches([batch.filter(folds == fold)]):
-                    found = shipped.load()[fold].score(part["text"])
-                    yield (
-                        0,
-                        (found, hierarchy.encode(part["labels"]), part["order"].to_numpy(), part["fold"].to_numpy()),
-                    )
-
-    parts = list(gather(lake, rows.withColumn("order", F.xxhash64("id", "text")), score))
+    The driver scores it: that takes less time than shipping the models would.
+    """
+    parts = []
+    for batch in lake.stream(rows.withColumn("order", F.xxhash64("id", "text"))):
+        fold_of = np.maximum(batch["fold"].to_numpy(), 0)
+        for fold in np.unique(fold_of):
+            for part, _ in text_batches([batch.filter(fold_of == fold)]):
+                found, marks = scorers[fold].score(part["text"]), hierarchy.encode(part["labels"])
+                parts.append((found, marks, part["order"].to_numpy(), part["fold"].to_numpy()))
     if not parts:
         return None, sparse.csr_array((0, len(hierarchy)), dtype=bool), np.empty(0, int)
     pieces, labels, keys, folds = zip(*parts, strict=True)
