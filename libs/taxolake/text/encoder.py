@@ -1,9 +1,11 @@
 """A pretrained sentence encoder, whose embedding joins a text's n-grams as further features."""
 
 import functools
+import hashlib
 import tempfile
 import uuid
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,8 @@ class Encoder:
     centre: np.ndarray | None = None
     """Of the training rows' embeddings. What they all share would slow the solver down, and tells nothing."""
     weight: float = 1.0
+    known: Mapping[str, str] = field(default_factory=dict)
+    """Embeddings that training has made already, by the SHA-256 of their text. They are not stored."""
 
     @classmethod
     def fetch(cls, name: str) -> "Encoder":
@@ -55,6 +59,8 @@ class Encoder:
 
         Embedding is the slow step, and in this form its result goes wherever training sends the text.
         """
+        if self.known and all(found := [self.known.get(hashlib.sha256(text.encode()).hexdigest()) for text in texts]):
+            return [f"{text}{embedding}" for text, embedding in zip(texts, found, strict=True)]
         vectors = _load(self).encode(texts, batch_size=64, show_progress_bar=False)
         levels = np.rint(_LEVELS * vectors / np.abs(vectors).max(axis=1, keepdims=True)).astype(np.int8)
         return [text + row.tobytes().hex() for text, row in zip(texts, levels, strict=True)]

@@ -28,18 +28,21 @@ def annotated(data: TrainingSet, encoder: Encoder, scratch: Folder) -> TrainingS
     return replace(data, rows=rows, bytes_under=data.bytes_under + 2 * encoder.dimension * data.rows_under)
 
 
-def centred(data: TrainingSet, encoder: Encoder) -> tuple[Encoder, list[Exemplars | None]]:
-    """From annotated rows: the encoder with their centre, and the exemplars of all rows, then without each fold."""
-    rows = data.rows.select(
-        "key", "fold", F.get("labels", 0).alias("label"), F.expr(f"right(text, {2 * encoder.dimension}) as text")
-    )
+def centred(data: TrainingSet, encoder: Encoder) -> list[tuple[Encoder, Exemplars | None]]:
+    """From annotated rows: the encoder with their centre, and exemplars; for all rows, then without each fold."""
+    size = 2 * encoder.dimension
+    digest = f"sha2(left(text, length(text) - {size}), 256) as digest"
+    rows = data.rows.selectExpr("key", "fold", "labels[0] as label", digest, f"right(text, {size}) as text")
     rank = F.row_number().over(Window.partitionBy("label").orderBy("key"))
     chosen = rows.withColumn("rank", rank).where(F.col("rank") <= rows_for_each(data.own_rows))
     sample = data.lake.collect(chosen).sort_by("key").to_pydict()
     encoder = replace(encoder, centre=encoder.embeddings(sample["text"]).mean(axis=0), weight=WEIGHT)
+    for_folds = replace(encoder, known=dict(zip(sample["digest"], sample["text"], strict=True)))
+    encoders = [encoder, *[for_folds] * data.folds]
     if data.multi_label:
-        return encoder, [None] * (1 + data.folds)
+        return [(each, None) for each in encoders]
     vectors, folds = encoder.embeddings(sample["text"]), np.array(sample["fold"])
     nodes = np.array([data.hierarchy.index[label] for label in sample["label"]])
     seen = [np.ones(len(folds), bool), *(folds != fold for fold in range(data.folds))]
-    return encoder, [Exemplars.of(vectors[kept], nodes[kept], len(data.hierarchy)) for kept in seen]
+    exemplars = (Exemplars.of(vectors[kept], nodes[kept], len(data.hierarchy)) for kept in seen)
+    return list(zip(encoders, exemplars, strict=True))

@@ -1,6 +1,6 @@
 """Training the `linear` method on Spark: the vocabulary, then the parents' models, then the rescorer."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -54,19 +54,22 @@ def train_linear(data: TrainingSet) -> list[Linear]:
     values = int(counts.counts.sum(dtype=np.int64))
     rows = data.rows_under[:-1] if data.multi_label else data.own_rows
     width = settings.beam * (MULTI_LABEL_BEAM if data.multi_label else 1)
-    nearest: list[Exemplars | None] = [None] * (1 + data.folds)
+    extras: Sequence[tuple[Encoder | None, Exemplars | None]] = [(None, None)] * (1 + data.folds)
     with lake.scratch() as scratch:
         if encoder:
             with lake.step("Embedding the texts"):
                 data = annotated(data, encoder, scratch)
-                encoder, nearest = centred(data, encoder)
+                extras = centred(data, encoder)
             values += encoder.dimension * int(data.rows_under[-1])
-        untrained = Linear(data.hierarchy, ngrams, branches, Bank.of([]), None, width, rows, encoder)
+        untrained = Linear(data.hierarchy, ngrams, branches, Bank.of([]), None, width, rows, extras[0][0])
         features = untrained.features
         basis = ship(lake.spark, features), features.width, values / data.bytes_under[-1], settings
         with lake.step(f"Training the models of {len(branches.widths):,} parents"):
-            banks = zip(_train_parents(data, branches, parent_learner(*basis)), nearest, strict=True)
-            models = [replace(untrained, parents=bank, exemplars=exemplars) for bank, exemplars in banks]
+            banks = _train_parents(data, branches, parent_learner(*basis))
+        models = [
+            replace(untrained, parents=bank, encoder=own, exemplars=exemplars)
+            for bank, (own, exemplars) in zip(banks, extras, strict=True)
+        ]
         if not settings.rescore:
             return models
         if data.hierarchy.levels.max() == 1 and not settings.node_classifier and len(branches.deciding):
