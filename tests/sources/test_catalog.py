@@ -54,6 +54,7 @@ FORMS = {
     "CASE.CSV": CSV.replace("title,category", " Product Name ,CATEGORY"),
     "levels.csv": "name,Level 2,Level 1\nred mug,Mugs,Home\ncafé chair,Chairs,Home\ntent,,Sport\n",
     "packed.tsv.gz": gzip.compress(TSV.encode()),
+    "returns.jsonl": "\r".join(json.dumps({"text": title, "labels": labels}) for title, labels in CLEAN),
     "lines.jsonl": "\n\n".join(json.dumps({"Text": title, "labels": labels}) for title, labels in CLEAN),
     "table.parquet": parquet(price=[1, 2, 3], path=PATHS, title=TITLES),
     "table.parquet.gz": gzip.compress(parquet(labels=[[path] for path in PATHS], title=TITLES)),
@@ -180,3 +181,9 @@ def test_the_published_taxonomies(read, lake, shared_data, name):
     read("a.tsv", "hamster\tAnimals & Pet Supplies > Live Animals\n", taxonomy=taxonomy)
     lines = [line for line in taxonomy.read_text().splitlines() if line and not line.startswith("#")]
     assert lake.slice(CATEGORIES).count() == len(lines)
+
+
+@pytest.mark.parametrize("content", ["", json.dumps({"title": "mug"}, indent=2)])
+def test_json_without_an_object_on_any_line_says_so(read, content):
+    with pytest.raises(TaxolakeError, match="No line of .* is a JSON object"):
+        read("c.jsonl", content)

@@ -103,7 +103,7 @@ def _read_json_lines(file: InputFile, options: CatalogOptions) -> Records:
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
 
     def objects() -> Iterator[tuple[int, dict[str, Any] | Broken]]:
-        with file.text(options.encoding, "\n") as lines:
+        with file.text(options.encoding) as lines:
             for line, content in enumerate(lines, 1):
                 if line == 1 and content.lstrip().startswith("["):
                     raise TaxolakeError(f"{file.name} is a JSON array. Save it as JSON Lines, one object a line.")
@@ -124,6 +124,8 @@ def _read_json_lines(file: InputFile, options: CatalogOptions) -> Records:
             spellings |= {key: simplified(key) for key in value}
         if seen and seen % JSON_SAMPLE == 0 and choose_columns(file.name, _names(spellings), options).labels:
             break
+    if not spellings:
+        raise TaxolakeError(f"No line of {file.name} is a JSON object. JSON Lines has one whole object on each line.")
     names = _names(spellings)
     columns = choose_columns(file.name, names, options)
     place = {simplified(name): at for at, name in enumerate(names)}
