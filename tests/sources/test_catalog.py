@@ -185,5 +185,5 @@ def test_the_published_taxonomies(read, lake, shared_data, name):
 
 @pytest.mark.parametrize("content", ["", json.dumps({"title": "mug"}, indent=2)])
 def test_json_without_an_object_on_any_line_says_so(read, content):
-    with pytest.raises(TaxolakeError, match="No line of .* is a JSON object"):
+    with pytest.raises(TaxolakeError, match=r"No line of .* is a JSON object"):
         read("c.jsonl", content)
