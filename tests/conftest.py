@@ -9,8 +9,9 @@ from taxolake import Warehouse
 from taxolake.cli import build_app
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
-# On tiny inputs the JVM's optimising compiler costs more than it gains.
-os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
+# On tiny inputs the JVM's optimising compiler costs more than it gains. Turning it off would shrink the code cache too.
+QUICK_COMPILER = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_COMPILER)
 os.environ.setdefault("TAXOLAKE_SPARK__SHARE_CLASSES", "false")  # or making the archive would outlast the tests
 
 

@@ -13,12 +13,13 @@ import psutil
 import pyspark
 import pytest
 
+from tests.conftest import QUICK_COMPILER
+
 ROOT = Path(__file__).parents[2]
 SPARK_HOME = Path(pyspark.__file__).parent
 PATIENCE = 900
 """Seconds. Only a hang takes this long, however busy the machine is."""
-# These JVMs live for seconds, so the optimising compiler would only take cores from them.
-SHORT_LIVED_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+SHORT_LIVED_JVM = f"{QUICK_COMPILER} -XX:+UseSerialGC -XX:-UsePerfData"
 
 
 def require(present, remedy):

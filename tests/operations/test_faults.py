@@ -51,7 +51,7 @@ def contents(lake, tables=TABLES):
 
 def hindered(lake, moment, table, arguments, folder):
     variables = processes.environment(
-        TAXOLAKE_WAREHOUSE=lake.settings.warehouse, SPARK_SUBMIT_OPTS="-XX:TieredStopAtLevel=1"
+        TAXOLAKE_WAREHOUSE=lake.settings.warehouse, SPARK_SUBMIT_OPTS=processes.QUICK_COMPILER
     )
     command = [sys.executable, SABOTEURS / "driver.py", moment, table, *arguments]
     return processes.started(command, env=variables, cwd=folder, stdin=subprocess.DEVNULL)
@@ -152,7 +152,7 @@ def test_a_full_disk_is_named_and_publishes_all_or_nothing(inputs, tmp_path):
         pytest.skip("needs Linux with user namespaces, to mount a small disk")
     command = [*with_disk, sys.executable, SABOTEURS / "full_disk.py", tmp_path, inputs]
     jobs = json.loads(
-        processes.output_of(command, env=processes.environment(SPARK_SUBMIT_OPTS="-XX:TieredStopAtLevel=1"))
+        processes.output_of(command, env=processes.environment(SPARK_SUBMIT_OPTS=processes.QUICK_COMPILER))
     )
     tuples = len((inputs / "pairs.tsv").read_text().splitlines())
     changes = {"ingest catalog": (300, 1500), "train": (False, True), "predict": (0, 1500), "ingest isa": (0, tuples)}

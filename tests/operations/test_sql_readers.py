@@ -56,7 +56,7 @@ def test_a_query_prints_as_a_table_as_csv_and_as_json(lake, cli):
 
 
 def test_plain_spark_sql_reads_the_registered_tables_and_another_warehouse_cannot_take_their_names(lake, folder):
-    options = {"cwd": folder, "env": processes.environment(SPARK_SUBMIT_OPTS="-XX:TieredStopAtLevel=1")}
+    options = {"cwd": folder, "env": processes.environment(SPARK_SUBMIT_OPTS=processes.QUICK_COMPILER)}
     assert processes.output_of(["sh", "-ec", examples("sh")[-1]], **options).split()[-1] == "1000"
     again = """
 import taxolake

@@ -21,7 +21,7 @@ def java_options(cache: Path, java: str, class_path: list[Path]) -> list[str]:
     files = [(file.resolve(), file.stat().st_mtime_ns) for file in [Path(java), *class_path]]
     archive = cache / f"classes-{hashlib.sha256(repr(files).encode()).hexdigest()[:16]}.jsa"
     if archive.exists():
-        return [f"-XX:SharedArchiveFile={archive}", "-Xlog:disable"]  # its warnings would go to standard output
+        return [f"-XX:SharedArchiveFile={archive}"]
     atexit.register(_start_making, archive)
     return []
 

@@ -36,10 +36,13 @@ DEFAULTS = {
     # Jobs plan their tasks by the cores that they see. A standalone cluster would otherwise start with none.
     "spark.scheduler.minRegisteredResourcesRatio": "0.8",
 }
-# The optimising compiler takes a core from the job. With these thresholds it leaves Spark's planning code alone.
 JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
+    # The JVM's own warnings would land in standard output, among the results.
+    "-Xlog:disable",
+    "-XX:+DisplayVMOutputToStderr",
+    # The optimising compiler takes a core from the job. With these thresholds it leaves Spark's planning code alone.
     "-XX:Tier3InvocationThreshold=1000",
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=20000",
