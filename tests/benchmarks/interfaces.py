@@ -8,6 +8,7 @@ Options replace those of the plan `usual`, or of the named plans. A job runs aft
 """
 
 import argparse
+import csv
 import itertools
 import random
 import shlex
@@ -18,6 +19,7 @@ from pathlib import Path
 
 from taxolake.pipeline.demo_graph import MODIFIERS
 from tests.benchmarks.measure import BIN, ROOT, measure, report
+from tests.catalogs import write_csv
 
 # Words in a text, children of a parent, levels, and how much the graph's edges crowd onto its first terms.
 SHAPES = {"shop": (8, 10, 3, 4), "documents": (300, 6, 2, 4), "deep": (8, 2, 10, 1), "wide": (8, 3000, 1, 12)}
@@ -31,11 +33,21 @@ JOBS = {
         "predict(lake, 'catalog.tsv', model='m', output='out.tsv')",
     ),
     "evaluate": ("train", "evaluate catalog.tsv --model m", "evaluate(lake, 'catalog.tsv', model='m')"),
-    "review": ("train", "review catalog.tsv --model m", "review(lake, 'catalog.tsv', model='m')"),
+    "review": (
+        "train",
+        "review catalog.tsv --model m --output review.csv",
+        "review(lake, 'catalog.tsv', model='m', output='review.csv')",
+    ),
     "report": ("train", "report catalog.tsv --model m", "report(lake, 'catalog.tsv', model='m')"),
+    "correct": ("review", "correct review.csv --model m", "correct(lake, 'review.csv', model='m')"),
+    "train again": ("correct", "train catalog.tsv --model m", "train(lake, 'catalog.tsv', model='m')"),
+    "promote": ("train again", "promote m 2 --force", "promote(lake, 'm', 2, force=True)"),
+    "predict again": ("promote", "predict catalog.tsv --model m", "predict(lake, 'catalog.tsv', model='m')"),
+    "rollback": ("predict again", "rollback m", "rollback(lake, 'm')"),
     "compare": (None, "compare catalog.tsv --method linear", "compare(lake, 'catalog.tsv', methods=['linear'])"),
     "featurize": ("ingest", "featurize d", "featurize(lake, 'd')"),
     "sql": ("ingest", "sql 'select count(*) from items'", "sql(lake, 'select count(*) from items').collect()"),
+    "register": (None, "register", "register(lake)"),
     "maintain": (None, "maintain", "maintain(lake)"),
     "ingest isa": (
         None,
@@ -84,6 +96,12 @@ def write_inputs(folder, rows, shape):
     (folder / "senses.tsv").write_text("".join(f"{term}\t{1 + at % 2}\n" for at, term in enumerate(terms[:5000])))
 
 
+def accept_first_candidates(review):
+    with review.open(newline="", encoding="utf-8-sig") as file:
+        rows = [row | {"decision": "ok"} for row in csv.DictReader(file)]
+    write_csv(review, [rows[0].keys(), *(row.values() for row in rows)])
+
+
 def run(folder, interface, cores, command, call):
     words = shlex.split(command)
     line = {
@@ -122,11 +140,14 @@ def run_plan(jobs, interfaces, rows, cores, shapes):
             for core_count, interface in itertools.product(cores, interfaces):
                 start_up = run(folder, interface, core_count, "sql 'select 1'", "sql(lake, 'select 1').collect()")
                 for job in filter(jobs.__contains__, JOBS):
+                    if job == "correct":
+                        accept_first_candidates(Path(folder, "review.csv"))
                     ran = run(folder, interface, core_count, *JOBS[job][1:])
                     case = {"job": job, "shape": shape, "rows": size, "cores": core_count, "interface": interface}
                     work = round(max(0, ran.seconds - start_up.seconds), 1)
                     report(**case, seconds=ran.seconds, work_s=work, peak_gb=ran.peak_gb)
-                shutil.rmtree(Path(folder, "warehouse"))
+                for made in "warehouse", "metastore_db":
+                    shutil.rmtree(Path(folder, made), ignore_errors=True)
 
 
 if __name__ == "__main__":

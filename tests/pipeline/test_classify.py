@@ -13,6 +13,7 @@ from sklearn.naive_bayes import MultinomialNB
 import taxolake
 from taxolake import TaxolakeError
 from taxolake.classify.fitting import fit_classifier
+from taxolake.classify.training_set import MAX_REPEATS, split_rows
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_store import ModelStore
 from taxolake.lake.shipping import ship
@@ -142,6 +143,15 @@ def test_a_node_over_the_memory_budget_is_split_and_hard_negatives_are_mined(sho
     assert accuracy(model) > 0.85
 
 
+@pytest.mark.parametrize("cross_validate", [False, True])
+def test_a_much_repeated_text_does_not_swell_the_calibration_sample(new_lake, cross_validate):
+    lake = new_lake({"held_out.max_rows": 3000, "held_out.share": 0.5})
+    titles = "concat('mug ', if(id < 30000, id % 30, id)) as text"
+    rows = lake.spark.range(31_000).selectExpr("string(id) as id", titles, "array('Mugs') as labels")
+    _, checked = split_rows(lake, "mugs", rows, Hierarchy.from_paths([]), cross_validate=cross_validate)
+    assert {row["count"] for row in checked.groupBy("text").count().collect()} == {1, MAX_REPEATS}
+
+
 def test_a_model_over_the_broadcast_budget_is_scored_in_shards(shop, new_lake):
     model, shards = taxolake.load_model(shop, "m"), []
 
@@ -210,8 +220,10 @@ def test_shapes_of_hierarchy_and_scripts(lake, tmp_path):
 
 def test_a_single_level_is_trained_once_and_still_explains_itself(lake, tmp_path):
     _, model = trained(lake, tmp_path, [("red mug", "Mugs"), ("red pan", "Pans"), ("big tent", "Tents")])
-    evidence = model.scorer.score(pa.array(["red pan"])).evidence
-    np.testing.assert_array_equal(evidence[:, 1], evidence[:, 5])
+    scorer, found = model.scorer, model.scorer.score(pa.array(["red pan"]))
+    against_all = scorer.rescorer.score(scorer.features.vectorise(["red pan"]), found.rows, found.nodes)
+    np.testing.assert_array_equal(found.evidence[:, 1], against_all)
+    assert not scorer.contents().under("rescorer")
     assert model.scorer.explain("red pan", model.hierarchy.index["Pans"])[0] == "pan"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from taxolake.errors import TaxolakeError
@@ -15,6 +15,8 @@ from taxolake.lake.warehouse import Warehouse
 
 DRAWS = 2**32
 FOLDS = 5
+MAX_REPEATS = 100
+"""Of one text in a sample: all its rows share a draw, and would outweigh the rest and fill the driver."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ def split_rows(
         is_held = (draw < below) & ~F.expr(f"{_DRAW} in ({', '.join(map(str, [-1, *spared]))})")
         training, checked = (rows.where(part).withColumn("fold", F.lit(-1)) for part in (~is_held, is_held))
     key = F.xxhash64("id", "text", F.lit(lake.settings.seed))
+    if sampled < 1:
+        repeat = F.row_number().over(Window.partitionBy(F.expr(TEXT_HASH)).orderBy(key))
+        checked = checked.withColumn("repeat", repeat).where(F.col("repeat") <= MAX_REPEATS)
     training = training.select("id", "text", "labels", key.alias("key"), "fold")
     data = TrainingSet(
         lake, dataset, training, hierarchy, multi_label, by_node("rows"), under("rows"), under("bytes"), folds

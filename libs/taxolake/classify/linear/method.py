@@ -77,12 +77,9 @@ class Linear(Scorer):
     def score(self, texts: pa.Array) -> Candidates:
         x = self.features.vectorise(annotated := self.annotated(texts.to_pylist()))
         found = self.search(x)
-        against_all = (
-            self.rescorer.score(x, found.rows, found.nodes) if self.rescorer else np.zeros_like(found.path_scores)
-        )
         offsets = np.searchsorted(found.rows, np.arange(len(texts) + 1))
         weigh = evidence.of_labels if self.branches.multi_label else evidence.of_outcomes
-        kinds = weigh(self.hierarchy, found, offsets, against_all, self._rarity)
+        kinds = weigh(self.hierarchy, found, offsets, self._against_all(x, found), self._rarity)
         if self.encoder and self.exemplars:
             kinds = np.c_[kinds, self.exemplars.evidence(self.encoder.embeddings(annotated), found.rows, found.nodes)]
         return Candidates(offsets, found.nodes, kinds, x.known)
@@ -109,8 +106,10 @@ class Linear(Scorer):
         def cut(bank: Any) -> Any:
             return bank.in_shards(max_bytes // 2, ship)
 
-        rescorer = self.rescorer and replace(self.rescorer, bank=cut(self.rescorer.bank))
-        return replace(self, parents=cut(self.parents), rescorer=rescorer)
+        parents, rescorer = cut(self.parents), self.rescorer
+        if rescorer:
+            rescorer = replace(rescorer, bank=parents if self._root_rescores else cut(rescorer.bank))
+        return replace(self, parents=parents, rescorer=rescorer)
 
     def contents(self) -> ModelContents:
         description = {
@@ -127,7 +126,8 @@ class Linear(Scorer):
         else:
             arrays |= named_arrays("parents", self.parents)
         if self.rescorer:
-            arrays |= named_arrays("rescorer", self.rescorer.bank) | {"columns": self.rescorer.columns}
+            arrays["columns"] = self.rescorer.columns
+            arrays |= {} if self._root_rescores else named_arrays("rescorer", self.rescorer.bank)
         if self.encoder:
             arrays |= {f"encoder/{name}": content for name, content in self.encoder.files.items()}
             arrays |= named_arrays("embedding", self.encoder)
@@ -144,20 +144,27 @@ class Linear(Scorer):
         if described["encoder"]:
             key, dimension, *weight = described["encoder"]
             encoder = Encoder(key, dimension, contents.under("encoder"), arrays.get("embedding/centre"), *weight)
-        parents: Bank | EstimatorBank
+        parents: Any
         if "estimators" in arrays:
             models = [[NodeEstimator(*shard) for shard in model] for model in from_bytes(arrays["estimators"])]
             parents = EstimatorBank(ngrams.width + (encoder.dimension if encoder else 0), models, branches.widths)
         else:
             parents = Bank(**contents.under("parents"))
-        rescorer = (
-            Rescorer(arrays["columns"], described["group"], Bank(**contents.under("rescorer")))
-            if described["group"]
-            else None
-        )
+        bank = Bank(**own) if (own := contents.under("rescorer")) else parents
+        rescorer = Rescorer(arrays["columns"], described["group"], bank) if described["group"] else None
         nearest = Exemplars(**stored) if (stored := contents.under("exemplars")) else None
         width, rows = described["beam_width"], arrays["training_rows"]
         return cls(hierarchy, ngrams, branches, parents, rescorer, width, rows, encoder, nearest)
+
+    def _against_all(self, x: Vectors, found: Found) -> np.ndarray:
+        if not self.rescorer:
+            return np.zeros_like(found.path_scores)
+        return found.last_scores if self._root_rescores else self.rescorer.score(x, found.rows, found.nodes)
+
+    @property
+    def _root_rescores(self) -> bool:
+        """With a single level, the root's models are the rescorer's too."""
+        return self.rescorer is not None and self.rescorer.bank is self.parents
 
     @cached_property
     def _beam(self) -> Beam:

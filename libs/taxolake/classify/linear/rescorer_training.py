@@ -86,7 +86,7 @@ def _mine(
 
 
 def root_as_rescorer(model: Linear) -> Rescorer:
-    """With a single level, the root's SVMs already tell each category from all others."""
+    """For a single level, where the root's SVMs already tell each category from all others."""
     assert not isinstance(model.parents, EstimatorBank)
     choices, columns = model.branches.at(model.hierarchy.root), np.zeros(len(model.hierarchy), np.int64)
     columns[choices] = np.arange(len(choices))
