@@ -18,6 +18,8 @@ class LinearSettings(Section):
     """The SVMs' C: higher fits the training rows more closely. A large set gets down to 0.58 times this."""
     multi_label_cost: PositiveFloat = 0.5
     """C on multi-label data."""
+    positive_weight: PositiveFloat = 16.0
+    """On single-label data, how many times more a category's own rows count than others. C is their geometric mean."""
     passes: PositiveInt = 6
     """Sweeps over the rows of each model."""
     min_weight: NonNegativeFloat = 0.02

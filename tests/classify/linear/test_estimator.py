@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from taxolake.classify.linear.bank import WEIGHT_UNIT, Bank, Weights
 from taxolake.classify.linear.estimator import NodeSVC
+from taxolake.classify.linear.solver import solve
 from taxolake.text.ngrams import Vectors
 
 
@@ -29,6 +30,19 @@ def test_finds_the_optimum_of_linear_svc(seed, classes, cost):
     theirs = LinearSVC(C=cost, tol=1e-8, max_iter=100_000).fit(x, y)
     np.testing.assert_allclose(ours.coef_.toarray(), theirs.coef_, atol=2e-4)
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=2e-4)
+
+
+@pytest.mark.parametrize(("seed", "weight"), [(5, 4.0), (6, 16.0)])
+def test_weighted_positives_give_the_optimum_of_linear_svc(seed, weight):
+    x, y = problem(seed, 4)
+    marks = np.eye(4, dtype=bool)[y]
+    weights, intercepts = solve(
+        x, sparse.csr_array(marks), cost=0.5, positive_weight=weight, passes=500, min_step=0, min_weight=0, seed=0
+    )
+    for output in range(4):
+        theirs = LinearSVC(C=0.5, class_weight={True: weight}, tol=1e-8, max_iter=100_000).fit(x, marks[:, output])
+        np.testing.assert_allclose(weights.toarray()[:, output], theirs.coef_[0], atol=2e-4)
+        np.testing.assert_allclose(intercepts[output], theirs.intercept_[0], atol=2e-4)
 
 
 def test_blocks_of_classes_trained_apart_join_exactly():

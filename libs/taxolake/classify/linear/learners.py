@@ -43,8 +43,18 @@ class SvmLearner(NgramLearner):
         return 12 * values + 200 * rows + 4 * LANES * features / 2 + 2 * min(values, features * choices)
 
     def fit(self, x: sparse.csr_array, marks: sparse.csr_array, seed: int) -> Weights:
-        cost, passes, least = self.settings.cost, self.settings.passes, self.settings.min_weight
-        return Weights.of(*solve(x, marks, cost=cost, passes=passes, min_step=MIN_STEP, min_weight=least, seed=seed))
+        settings = self.settings
+        solved = solve(
+            x,
+            marks,
+            cost=settings.cost / settings.positive_weight**0.5,
+            positive_weight=settings.positive_weight,
+            passes=settings.passes,
+            min_step=MIN_STEP,
+            min_weight=settings.min_weight,
+            seed=seed,
+        )
+        return Weights.of(*solved)
 
     def merge(self, parts: list[Part], fit: int, choices: int) -> Weights:
         """Blocks of choices join exactly. Shards of rows are averaged."""

@@ -26,8 +26,12 @@ def solve(
     min_weight: float,
     seed: int,
     bias: float = 1.0,
+    positive_weight: float = 1.0,
 ) -> tuple[sparse.coo_array, np.ndarray]:
-    """The weights (features by outputs) and the intercepts, for the marks in `positive` (rows by outputs)."""
+    """The weights (features by outputs) and the intercepts, for the marks in `positive` (rows by outputs).
+
+    The loss counts `cost` times for a negative row, and `positive_weight` times that for a positive one.
+    """
     (rows, outputs), marks, blocks = positive.shape, positive.tocsc(), []
     local, shared, private, norms = _split_features(x.indptr, x.indices, x.data, _zeros(x.shape[1]))
     storage = np.empty((len(shared) + 2) * LANES, np.float32)
@@ -48,7 +52,7 @@ def solve(
             weights,
             intercepts,
             duals,
-            cost,
+            (cost, cost * positive_weight),
             passes,
             min_step,
             bias,
@@ -109,7 +113,7 @@ def _descend(
     weights: np.ndarray,
     intercepts: np.ndarray,
     duals: np.ndarray,
-    cost: float,
+    costs: tuple[float, float],
     passes: int,
     min_step: float,
     bias: float,
@@ -117,7 +121,8 @@ def _descend(
 ) -> None:
     """Invariant: the weights are the sum of the rows times their signed duals, and those of local feature 0 are 0."""
     offsets, local, values = x
-    ridge, lift, least = np.float32(0.5 / cost), np.float32(bias), np.float32(min_step)
+    negative_ridge, positive_ridge = np.float32(0.5 / costs[0]), np.float32(0.5 / costs[1])
+    lift, least = np.float32(bias), np.float32(min_step)
     scores, steps, zeros = np.empty(LANES, np.float32), np.empty(LANES, np.float32), np.zeros(LANES, np.float32)
     order, active, state = np.empty(len(norms), np.int32), 0, np.int64(seed + 1)
     for sweep in range(passes):
@@ -149,14 +154,15 @@ def _descend(
                 total = add_scaled(total, values[np.uint64(i)], load_lanes(weights, local[np.uint64(i)] * LANES))
             store_lanes(scores, 0, total)
 
-            moved, unsettled, curvature = False, False, norms[row] + lift * lift + ridge
+            moved, unsettled, curvature = False, False, norms[row] + lift * lift
             for lane in range(LANES):
                 sign = np.float32(signs[row, lane])
+                ridge = positive_ridge if sign > 0 else negative_ridge
                 dual, steps[lane] = sign * duals[row * LANES + lane], 0
                 gradient = sign * scores[lane] - np.float32(1) + dual * ridge
                 if sign != 0 and (dual > 0 or gradient < 0):
                     unsettled = True
-                    step = max(-dual, -gradient / curvature)
+                    step = max(-dual, -gradient / (curvature + ridge))
                     if abs(step) > least:
                         steps[lane], moved = sign * step, True
             if unsettled:

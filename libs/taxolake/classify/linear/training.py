@@ -84,6 +84,7 @@ def _settings_for(data: TrainingSet) -> LinearSettings:
     settings, size = data.lake.settings.linear, float(np.clip(data.rows_under[-1] / SMALL_SET_ROWS, 1, 9))
     chosen = {
         "cost": settings.multi_label_cost if data.multi_label else settings.cost / size**0.25,
+        "positive_weight": 1.0 if data.multi_label else settings.positive_weight,
         "min_weight": settings.min_weight * size**0.7,
     }
     return settings.model_copy(update=chosen)
