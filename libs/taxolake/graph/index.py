@@ -73,6 +73,7 @@ def index_graph(graph: BuiltGraph) -> GraphIndex:
     lake, size = graph.lake, graph.statistics["edges"]
     if size > MAX_EDGES:
         raise TaxolakeError(f"The graph has {size:,} edges, and features take at most {MAX_EDGES:,}.")
+    lake.expect_python_tasks()
     keys, salt = _distinct_keys(graph)
     by_key, ends, filled = index_keys(keys), np.empty((2, size), np.int32), 0
     for batch in lake.stream(

@@ -1,9 +1,12 @@
 """Starting Spark: sized to this machine, or with the cluster's own settings under spark-submit."""
 
+import contextlib
+import functools
 import os
 import re
 import shutil
 import sys
+import threading
 import uuid
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,7 @@ from typing import Any
 import joblib
 import psutil
 import pyspark
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.find_spark_home import _find_spark_home
@@ -31,11 +34,14 @@ DEFAULTS = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     # Rows cost far more to score than to read, so even a small file is worth sharing among the cores.
     "spark.sql.files.openCostInBytes": "131072",
+    # Spark sets a variable for this in DataFrames' tasks alone, and then keeps a second set of Python workers for RDDs.
+    "spark.sql.execution.pyspark.udf.simplifiedTraceback.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.databricks.delta.snapshotPartitions": "1",
     # Jobs plan their tasks by the cores that they see. A standalone cluster would otherwise start with none.
     "spark.scheduler.minRegisteredResourcesRatio": "0.8",
 }
+WORKER_DAEMON = "taxolake.lake.worker_daemon"
 JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
@@ -82,7 +88,7 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         chosen = _local_properties(chosen["spark.master"]) | chosen
         if not is_submitted() and os.environ["PYSPARK_PYTHON"] == sys.executable and ".zip" not in pyspark.__file__:
-            chosen.setdefault("spark.python.daemon.module", "taxolake.lake.worker_daemon")
+            chosen.setdefault("spark.python.daemon.module", WORKER_DAEMON)
     try:
         context = SparkContext(conf=SparkConf().setAll(list((DEFAULTS | chosen).items())))
     except (PySparkException, Py4JJavaError) as error:
@@ -90,6 +96,18 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         raise TaxolakeError(f"Spark did not start (it needs Java 17, on PATH or in JAVA_HOME): {cause}") from error
     load_library(context, jars.DELTA, settings)
     return SparkSession.builder.getOrCreate()
+
+
+@functools.cache
+def start_daemon(context: SparkContext) -> None:
+    """Let our daemon import its libraries in the background, and not while the first task waits."""
+
+    def run_empty_task() -> None:
+        with contextlib.suppress(Py4JError):  # the job's own tasks will say what is wrong
+            context.parallelize([], 1).count()
+
+    if context.getConf().get("spark.python.daemon.module") == WORKER_DAEMON:
+        threading.Thread(target=run_empty_task).start()
 
 
 def load_library(context: SparkContext, library: jars.Library, settings: SparkSettings) -> None:

@@ -19,7 +19,14 @@ from taxolake.lake import jars
 from taxolake.lake.delta_log import DeltaLog
 from taxolake.lake.folder import Folder
 from taxolake.lake.progress import show_step
-from taxolake.lake.session import is_local, load_library, require_shared, start_spark, submitted_properties
+from taxolake.lake.session import (
+    is_local,
+    load_library,
+    require_shared,
+    start_daemon,
+    start_spark,
+    submitted_properties,
+)
 from taxolake.lake.slice import Slice
 from taxolake.lake.storage import Location, locate
 from taxolake.lake.table import Table
@@ -66,6 +73,10 @@ class Warehouse:
     @property
     def cores(self) -> int:
         return self.spark.sparkContext.defaultParallelism
+
+    def expect_python_tasks(self) -> None:
+        """Start Spark, and get its Python workers ready while the job does something else."""
+        start_daemon(self.spark.sparkContext)
 
     def require(self, library: jars.Library) -> None:
         """Load GraphFrames or Spark NLP, which only some jobs need."""

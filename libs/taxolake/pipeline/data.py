@@ -72,6 +72,7 @@ def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
             raise TaxolakeError(f"{name} is neither a file nor a data set of the warehouse.{listed}")
         if reading.named_columns or reading.taxonomy:
             raise TaxolakeError(f"The data set {name!r} is already read: give column and taxonomy options to `ingest`.")
+        lake.expect_python_tasks()
         yield dataset
         return
     places = [lake.locate(source).folder for source in sources]
@@ -82,8 +83,9 @@ def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
         with ThreadPoolExecutor(1) as background:
             sizes = [place.filesystem.get_file_info(place.path).size for place in places]
             if all(sizes) and sum(sizes) > LONG_READ_BYTES:
-                background.submit(lambda: lake.spark)  # if it fails, the job's own first use says so
+                background.submit(lake.expect_python_tasks)  # if it fails, so does the call below
             ingested = store_catalog(lake, sources, name, reading, scratch)
+        lake.expect_python_tasks()
         yield Dataset(lake, name, ingested.files, ingested)
 
 

@@ -32,6 +32,7 @@ def build_graph(
     tuples, edges, terms, graphs = (lake.slice(table, graph=name) for table in (ISA_TUPLES, EDGES, TERMS, GRAPHS))
     tuple_count = tuples.count()
     with lake.step("Summing the tuples into edges"):
+        lake.expect_python_tasks()
         partitions = _partitions(lake, tuple_count)
         staged_edges = edges.write(
             edges_of(tuples.read(), patterns=pattern_ids, min_frequency=min_frequency, partitions=partitions)

@@ -115,7 +115,9 @@ class _Round:
     def run(self, lake: Warehouse, weights: np.ndarray, shares: list[list[str]]) -> np.ndarray:
         self._save("weights", weights)
         lake.spark.sparkContext.parallelize(list(enumerate(shares)), len(shares)).foreach(self._train)
-        return skip_gram.merge_changes(self._load(f"change-{worker}") for worker in range(len(shares)))
+        merged = skip_gram.merge_changes(self._load(f"change-{worker}") for worker in range(len(shares)))
+        (self.scratch / "round").delete()  # ext4 would write a file to disk before it replaces another
+        return merged
 
     def _train(self, share: tuple[int, list[str]]) -> None:
         worker, names = share
@@ -130,11 +132,11 @@ class _Round:
         self._save(f"change-{worker}", after)
 
     def _save(self, name: str, weights: np.ndarray) -> None:
-        with self.scratch.create(name) as file:
+        with (self.scratch / "round").create(name) as file:
             file.write(weights.reshape(-1).view(np.uint8))
 
     def _load(self, name: str) -> np.ndarray:
-        with self.scratch.open(name) as file:
+        with (self.scratch / "round").open(name) as file:
             weights = np.empty(file.size(), np.uint8)
             file.readinto(weights)
         return weights.view(np.float32).reshape(2, -1, self.settings.dimension)
