@@ -148,6 +148,7 @@ TAXONOMIES = {
     "edges": ("parent\tchild\tname\n\t1\tHome\n1\t007\tMugs\n1\t7\tPans\n", "007", "1"),
     "edges, labelled by names": ("child;parent;name\n1;;Home\n007;1;Mugs\n7;1;Pans\n", "Home>Mugs", "Home"),
     "edges, labelled by paths of ids": (",1,Home\n1,007,Mugs\n1,7,Pans\n", "1>007", "1"),
+    "edges, saved by pandas": ("parent,child,name\n,1,Home\n1.0,12,Mugs\n1.0,7,Pans\n", "12", "1"),
     "lshtc": ("1 Mugs\n1 7\n", "Mugs", "1"),
     "google": ("# Version\nHome\nHome > Mugs\nHome > Pans\n", "Home>Mugs", "Home"),
     "google with ids": ("# Version\n1 - Home\n2 - Home > Mugs\n3 - Home > Pans\n", "2", "1"),

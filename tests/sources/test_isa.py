@@ -139,6 +139,23 @@ def test_pairs_as_a_spreadsheet_quotes_them():
     assert [row[:3] for row in tuples] == [('"hamlet"', "play", 3), ('12" pan', "pan", 1), ("cat", "animal", 2)]
 
 
+@pytest.mark.parametrize("format", ["pairs", "probase"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Our terms,,\n,,\nhyponym,hypernym,count\n"paris, tx",city,3\n"12"" pan",pan,1\n',
+        'hyponym;hypernym;count\nparis, tx;city;3\n"12"" pan";pan;1\n',
+        'Our terms\n\nHypernym\tHyponym\tCount\ncity\tparis, tx\t3\npan\t12" pan\t1\n',
+    ],
+)
+def test_pairs_with_another_separator_order_or_a_title(format, content):
+    assert read(content.encode(), format) == ([('12" pan', "pan", 1, None), ("paris, tx", "city", 3, None)], {})
+
+
+def test_a_comma_separates_nothing_in_a_file_with_tabs():
+    assert read(b"paris, tx\nparis, fr\ncat\tanimal\n", "pairs")[0] == [("cat", "animal", None, None)]
+
+
 SHARD = HEADER + b"".join(dump_row(f"term{number}", "b") for number in range(200))
 ARCHIVE = tar_of({"a.csv": SHARD, "b.csv": SHARD})
 SECOND_MEMBER = ARCHIVE.index(b"b.csv")

@@ -38,12 +38,25 @@ def test_a_plain_list_as_a_spreadsheet_saves_it(read):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        b'# saved on May 4, 2020\nterm,senses\n#1,2\n"paris, tx",1\n',
+        b'"#1";"2"\n"paris, tx";"1"\n',
+        b"Our terms\t\n\nterm\tsenses\n#1\t2\nparis, tx\t1\n",
+    ],
+)
+def test_a_plain_list_with_another_separator_or_a_title(read, content):
+    assert read(content) == [("list", "#1", True), ("list", "paris, tx", False)]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"bank\t2\ncat\tmany\n", "senses, line 2"),
         (b"bank\tn/a\ncat\t2\n", "senses, line 1"),
         (b"bank\t0\n", "1 or more senses"),
-        (b"bank,2\n", "term<TAB>senses"),
+        (b"bank 2\n", "term<TAB>senses"),
+        (b"bank\t1,200\n", "term<TAB>senses"),
         (b"run v 41 2 @ ~ 41 4 092\n", "no nouns"),
         (b"caf\xe9\t2\n", "--encoding"),
     ],

@@ -15,7 +15,7 @@ from taxolake.lake.tables.graph import ISA_TUPLES
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.isa_shards import Shard, Staging, relay_wave, shard_of, streamed_shards
-from taxolake.sources.isa import PARSERS
+from taxolake.sources.isa import FORMATS
 from taxolake.sources.isa_files import IsaFile, is_archive, list_files
 from taxolake.sources.isa_text import codec_name
 from taxolake.sources.text_file import Source, as_paths
@@ -31,8 +31,8 @@ def ingest_isa(
 
     Shards that an earlier run finished are not read again. Nothing is published until all of them are whole.
     """
-    if format not in PARSERS:
-        raise TaxolakeError(f"--format is one of {', '.join(PARSERS)}, not {format!r}.")
+    if format not in FORMATS:
+        raise TaxolakeError(f"--format is one of {', '.join(FORMATS)}, not {format!r}.")
     tuples, rejected = lake.slice(ISA_TUPLES, graph=name), lake.slice(REJECTED_ROWS, kind="graph", name=name)
     key = (PARSER_VERSION, format, codec_name(encoding))
     staging = Staging(format, encoding, tuples.stage(key), rejected.stage(key))

@@ -17,9 +17,7 @@ from taxolake.sources.isa_text import line_blocks
 from taxolake.sources.terms import normalise_terms
 from taxolake.sources.webisadb import parse_webisadb
 
-PARSERS: dict[str, Callable[[bytes], ParsedBlock]] = {"webisadb": parse_webisadb} | {
-    name: layout.parse for name, layout in LINE_FORMATS.items()
-}
+FORMATS = ("webisadb", *LINE_FORMATS)
 MAX_RAW_CHARACTERS = 2**20
 
 
@@ -34,10 +32,13 @@ class Block:
 def read_shard(stream: io.BufferedReader, name: str, format: str, encoding: str = "utf-8") -> Iterator[Block]:
     """A broken row is rejected whole. A shard that is cut short, or in another format, is an error."""
     first_line, recognised = 1, False
+    parse: Callable[[bytes], ParsedBlock] = parse_webisadb
     for block in line_blocks(stream, name, encoding):
         ends_in_mid_line = not block.endswith(b"\n")
         valid, broken = _without_invalid_lines(block + b"\n" * ends_in_mid_line)
-        parsed = PARSERS[format](valid)
+        if first_line == 1 and format in LINE_FORMATS:
+            parse = LINE_FORMATS[format].as_saved_in(valid).parse
+        parsed = parse(valid)
         rows = parsed.rows + len(broken)
         broken |= parsed.broken
         if format == "webisadb" and ends_in_mid_line and parsed.lines - 1 in broken:

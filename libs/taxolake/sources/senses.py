@@ -10,6 +10,7 @@ import pyarrow as pa
 from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
 from taxolake.lake.table import BOOL, TEXT
+from taxolake.sources.delimited import MAX_LINES_ABOVE_HEADER
 from taxolake.sources.isa_text import text_lines
 from taxolake.sources.terms import normalise_term, unquoted
 
@@ -18,8 +19,9 @@ BATCH_ROWS = 500_000
 
 _WORDNET = re.compile(r"(\S+) ([nvar]) (\d+) \d+ ")
 _TRIPLE = re.compile(r"<[^>]*?/resource/([^>]+)>\s+<([^>]+)>\s")
-_LISTED = re.compile(r"([^\t]+)\t *(0*[1-9]\d{0,8})(?:\.0{1,2})?$")
-_HEADER = re.compile(r"[^\t]+\t\D*(sense|count|meaning|number)\D*", re.IGNORECASE)
+_LISTED = re.compile(r'([^\t]+)[\t,;] *"?(0*[1-9]\d{0,8})(?:\.0{1,2})?"?$')
+_COMMENT = re.compile(r"(  |# |#(?!.*[,;]\d+$))[^\t]*")  # WordNet's licence and Turtle's comments, but not `#1,2`
+_HEADER = re.compile(r"[^\t]+[\t,;]\D*(sense|count|meaning|number)\D*", re.IGNORECASE)
 
 Entry = tuple[str, bool] | None
 """A term and whether it is polysemous; None for a line that says nothing about a noun."""
@@ -36,19 +38,32 @@ def read_senses(file: Folder, name: str, encoding: str = "utf-8") -> Iterator[pa
 
 
 def _rows(lines: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[str, str, bool]]:
-    inventory, may_be_header = "", True
-    for number, text in lines:
-        line = unquoted(text) if '"' in text else text
-        if "\t" not in line and line.startswith(("  ", "#")):  # WordNet's licence, Turtle's comments
-            continue
-        inventory = inventory or next((kind for kind, (form, _) in _FORMATS.items() if form.match(line)), "")
-        if inventory and (match := _FORMATS[inventory][0].match(line)):
-            if entry := _FORMATS[inventory][1](match):
-                yield inventory, normalise_term(entry[0]), entry[1]
-        elif not (may_be_header and _HEADER.fullmatch(line)):
+    inventory = ""
+    plain = ((number, unquoted(text) if '"' in text else text) for number, text in lines)
+    for number, line in _below_header(entry for entry in plain if not _COMMENT.fullmatch(entry[1])):
+        inventory = inventory or _inventory_of(line)
+        if not (inventory and (match := _FORMATS[inventory][0].match(line))):
             expected = _LAYOUTS[inventory] if inventory else "; or ".join(_LAYOUTS.values())
             raise TaxolakeError(f"{name}, line {number}: {line[:80]!r} does not fit {expected}.")
-        may_be_header = False
+        if entry := _FORMATS[inventory][1](match):
+            yield inventory, normalise_term(entry[0]), entry[1]
+
+
+def _inventory_of(line: str) -> str:
+    return next((kind for kind, (form, _) in _FORMATS.items() if form.match(line)), "")
+
+
+def _below_header(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Without a list's column names, and any titles above them."""
+    first = list(itertools.islice(lines, MAX_LINES_ABOVE_HEADER))
+    above = itertools.takewhile(lambda line: not _inventory_of(line), (line for _, line in first))
+    start = max((at for at, line in enumerate(above, 1) if _HEADER.fullmatch(line)), default=0)
+    return itertools.chain(first[start:], lines)
+
+
+def _listed(match: re.Match[str]) -> Entry:
+    term = match[1] if "\t" in match.string else re.sub(r'^"(.*)"$', lambda cell: cell[1].replace('""', '"'), match[1])
+    return term, int(match[2]) > 1
 
 
 def _dbpedia(match: re.Match[str]) -> Entry:
@@ -62,7 +77,7 @@ def _dbpedia(match: re.Match[str]) -> Entry:
 _FORMATS: dict[str, tuple[re.Pattern[str], Callable[[re.Match[str]], Entry]]] = {
     "wordnet": (_WORDNET, lambda match: (match[1], int(match[3]) > 1) if match[2] == "n" else None),
     "dbpedia": (_TRIPLE, _dbpedia),
-    "list": (_LISTED, lambda match: (match[1], int(match[2]) > 1)),
+    "list": (_LISTED, _listed),
 }
 _LAYOUTS = {
     "wordnet": "WordNet's index.noun",

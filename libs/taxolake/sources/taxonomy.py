@@ -88,7 +88,14 @@ def _read_edges(source: str, lines: Lines) -> Hierarchy:
         parents.setdefault(child, set()).update(filter(None, [parent]))
         if name:
             name_of[child] = name
-    return Hierarchy.from_parents(parents, name_of)
+    listed = {child: {_as_listed(parent, parents) for parent in above} for child, above in parents.items()}
+    return Hierarchy.from_parents(listed, name_of)
+
+
+def _as_listed(parent: str, children: Collection[str]) -> str:
+    """pandas saves the parent `12` as `12.0`, because the top level's parents are empty."""
+    whole = parent.removesuffix(".0")
+    return whole if parent not in children and whole.isdecimal() and whole in children else parent
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
