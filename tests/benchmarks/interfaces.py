@@ -1,6 +1,6 @@
 """The jobs through each interface, at three sizes, on one core and two, on synthetic inputs of several shapes.
 
-python -m tests.benchmarks.interfaces [PLAN...]    # a plan varies one thing; all of them take about 40 minutes
+python -m tests.benchmarks.interfaces [PLAN...]    # a plan varies one thing; all of them take about an hour
 python -m tests.benchmarks.interfaces --jobs train --interfaces python --rows 5000 --cores 1 --shapes deep
 
 Options replace those of the plan `usual`, or of the named plans. A job runs after those that it needs.
@@ -69,7 +69,7 @@ USUAL = {"jobs": list(JOBS), "interfaces": ["command"], "rows": [100_000], "core
 PLANS = {
     "usual": {},
     "sizes": {"rows": [1000, 1_000_000]},
-    "interfaces": {"interfaces": ["spark-submit", "python"]},
+    "interfaces": {"rows": [1000, 100_000], "interfaces": ["spark-submit", "python"]},
     "cores": {"rows": [1_000_000], "cores": [1], "jobs": ["predict", "graph features", "polysemy score"]},
     "shapes": {"rows": [10_000, 100_000], "shapes": list(SHAPES)[1:], "jobs": ["predict"]},
     "skews": {"rows": [1_000_000], "shapes": ["deep", "wide"], "jobs": ["graph features"]},
