@@ -39,6 +39,12 @@ def test_every_choice_of_every_shard_is_trained_once_within_the_budget(seed, cor
     assert max(costs) <= sum(costs) / cores
 
 
+@pytest.mark.parametrize(("others", "pieces"), [(4, 1), (0, 4)])
+def test_a_problem_is_cut_only_if_it_would_hold_up_the_rest(others, pieces):
+    tasks = plan_tasks([Problem(np.arange(64), 100_000, 7_000_000)] * (1 + others), LEARNER, 2, BUDGET)
+    assert sum(unit.problem == 0 for task in tasks for unit in task) == pieces
+
+
 def test_shards_do_not_depend_on_the_cores():
     def shards(cores):
         return {unit.problem: unit.shards for task in plan_tasks(problems(0), LEARNER, cores, BUDGET) for unit in task}

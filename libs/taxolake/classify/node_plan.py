@@ -15,6 +15,8 @@ TEXT_SHARE = 0.25
 """Of a task's memory, for the texts of all its units. The rest is for training one unit."""
 TEXT_COPIES = 4
 ROW_BYTES = 100
+LONG_STAGE_BYTES = 20 * 2**20
+"""From this much text on, more tasks are worth their overhead: the small ones at the end even out rough costs."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,17 @@ class Unit:
 def plan_tasks(problems: Sequence[Problem], learner: Learner, cores: int, budget: int) -> list[list[Unit]]:
     """Shards change the model, so they depend on the budget alone. Cutting choices doesn't, so it follows the cores."""
     costs = [learner.cost(problem.rows, problem.text_bytes, len(problem.choices)) for problem in problems]
-    fair_cost = sum(costs) / (2 * cores)
+    core_shares = np.array(costs) * cores / max(sum(costs), 1e-9)
+    # Each piece makes the features again, so only a problem that could hold up the rest is cut.
+    pieces = np.where(core_shares > 2 / 3, 2 * core_shares, 1)
     units = [
         unit
-        for number, (problem, cost) in enumerate(zip(problems, costs, strict=True))
-        for unit in _cut(number, problem, learner, cost / max(fair_cost, 1e-9), budget)
+        for number, problem in enumerate(problems)
+        for unit in _cut(number, problem, learner, pieces[number], budget)
     ]
     needed = math.ceil(sum(unit.held_bytes for unit in units) / (TEXT_SHARE * budget))
-    tasks: list[list[Unit]] = [[] for _ in range(max(2 * cores, needed))]
+    for_each_core = 4 if sum(problem.text_bytes for problem in problems) >= LONG_STAGE_BYTES else 2
+    tasks: list[list[Unit]] = [[] for _ in range(max(for_each_core * cores, needed))]
     loads, held = [(0.0, task) for task in range(len(tasks))], [0.0] * len(tasks)
     for unit in sorted(units, key=lambda unit: -unit.cost):
         load, task = heapq.heappop(loads)
@@ -82,7 +87,7 @@ def plan_tasks(problems: Sequence[Problem], learner: Learner, cores: int, budget
     return sorted(filter(None, tasks), key=lambda task: -sum(unit.cost for unit in task))
 
 
-def _cut(number: int, problem: Problem, learner: Learner, fair_shares: float, budget: int) -> list[Unit]:
+def _cut(number: int, problem: Problem, learner: Learner, pieces: float, budget: int) -> list[Unit]:
     choices, block = len(problem.choices), learner.block or len(problem.choices)
     held = TEXT_COPIES * problem.text_bytes + ROW_BYTES * problem.rows
 
@@ -95,7 +100,7 @@ def _cut(number: int, problem: Problem, learner: Learner, fair_shares: float, bu
         shards += 1 + shards // 4
         if shards > problem.rows:
             raise TaxolakeError("Not even one row fits in a task's memory. Raise spark.task_memory_mb.")
-    width = block * math.ceil(math.ceil(choices / block) / max(1, math.ceil(fair_shares / shards)))
+    width = block * math.ceil(math.ceil(choices / block) / max(1, math.ceil(pieces / shards)))
     while not fits(shards, width):
         width = block * (width // block // 2)
     return [
