@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -91,3 +92,18 @@ def test_shipped_arrays_reach_tasks(lake):
     shipped = ship(lake.spark, {"squares": np.arange(1000) ** 2})
     tasks = lake.spark.sparkContext.parallelize([3, 4], 2)
     assert tasks.map(lambda n: int(shipped.load()["squares"][n])).collect() == [9, 16]
+
+
+def test_a_table_gains_a_newly_declared_column_and_keeps_its_rows(lake):
+    lake.slice(NUMBERS, owner="old").replace(numbers(1))
+    wider = replace(NUMBERS, columns=[*NUMBERS.columns, column("note", TEXT, "A remark")])
+    assert lake.slice(wider).scan().to_table().to_pylist() == [{"n": 1, "words": ["w"], "note": None}]
+
+    def write(owner):
+        lake.slice(wider, owner=owner).replace(numbers(2).append_column("note", [[owner]]))
+
+    with ThreadPoolExecutor(4) as jobs:
+        list(jobs.map(write, "abcd"))
+    whole = lake.spark.read.format("delta").load(lake.slice(wider).log.folder.uri)
+    assert dict(whole.select("owner", "note").collect()) == {"old": None, **{owner: owner for owner in "abcd"}}
+    assert whole.schema["note"].metadata == {"comment": "A remark"}

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import CommitProperties, DeltaTable
+from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 from deltalake.transaction import AddAction, RemoveAction
 from pyarrow import fs
@@ -67,8 +67,24 @@ class DeltaLog:
         return snapshot
 
     def create(self) -> DeltaTable:
-        if snapshot := self.snapshot():
-            return snapshot
+        """The table with all its declared columns. Rows that an earlier release stored hold null in newer ones."""
+        snapshot = self.snapshot() or self._create_empty()
+        if added := self._missing_columns(snapshot):
+            try:
+                snapshot.alter.add_columns(
+                    added, commit_properties=CommitProperties(max_commit_retries=COMMIT_ATTEMPTS)
+                )
+            except DeltaError:
+                snapshot.update_incremental()
+                if self._missing_columns(snapshot):  # or else another job added them first
+                    raise
+        return snapshot
+
+    def _missing_columns(self, snapshot: DeltaTable) -> list[Field]:
+        stored = {field.name for field in snapshot.schema().fields}
+        return [field for field in Schema.from_arrow(self.table.schema).fields if field.name not in stored]
+
+    def _create_empty(self) -> DeltaTable:
         try:
             return DeltaTable.create(
                 self._url,

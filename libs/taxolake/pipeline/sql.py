@@ -7,6 +7,7 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake.failures import plain_errors
@@ -44,5 +45,9 @@ def _view(lake: Warehouse, table: Table) -> DataFrame:
     log = lake.slice(table).log
     if log.snapshot() is None:
         return lake.read_parquet([], table.schema)
+    stored = lake.spark.read.format("delta").load(log.folder.uri)
+    # A table of an earlier release gets its newer columns when a job next writes to it.
+    newer = [field for field in from_arrow_schema(table.schema) if field.name not in stored.columns]
+    rows = stored.select("*", *(F.lit(None).cast(field.dataType).alias(field.name) for field in newer))
     # The filter makes the view read-only: writes that bypass the jobs would not be safe beside them.
-    return lake.spark.read.format("delta").load(log.folder.uri).where(F.lit(True))
+    return rows.where(F.lit(True))
