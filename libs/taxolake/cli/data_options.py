@@ -31,6 +31,7 @@ _OPTIONS = [
     ),
     _option("label_columns", list[str], "--label-column", "The column of labels. Repeat it for one column a level."),
     _option("id_column", str, "--id-column", "The column of ids. Without one, a row's id is its position."),
+    _option("group_column", str, "--group-column", "The column that variants of one product share."),
     _option("label_separator", str, "--label-separator", "What stands between several labels in one cell, such as |."),
     _option("taxonomy", str, "--taxonomy", "A file of the categories: an edge list or a list of paths."),
     _option("encoding", str, "--encoding", "The files' text encoding (default: utf-8)."),

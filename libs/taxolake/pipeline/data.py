@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pyarrow import fs
@@ -16,12 +16,16 @@ from taxolake.lake.delta_log import DataFile
 from taxolake.lake.slice import MAX_NAME_LENGTH
 from taxolake.lake.tables.catalog import ITEMS
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.dataset_columns import DatasetColumns
 from taxolake.pipeline.ingest import Ingested, store_catalog, stored_hierarchy
-from taxolake.sources.catalog_columns import CatalogOptions
+from taxolake.sources.catalog_columns import CatalogOptions, ColumnNames
 from taxolake.sources.text_file import Source, as_paths
 
 LONG_READ_BYTES = 10 * 2**20
 """Reading files takes one core. Past this size, Spark starts on another meanwhile."""
+
+MODEL_COLUMNS = "text_columns", "label_columns", "label_separator", "group_column", "width"
+"""What a model remembers of `ColumnNames`."""
 
 Data = Source | Sequence[Source]
 
@@ -33,11 +37,13 @@ class Dataset:
     lake: Warehouse
     name: str
     files: list[DataFile]
+    columns: DatasetColumns | None = None
+    """None where an older release stored the data set."""
     ingested: Ingested | None = None
 
     @classmethod
     def stored(cls, lake: Warehouse, name: str) -> "Dataset":
-        return cls(lake, name, lake.slice(ITEMS, dataset=name).files())
+        return cls(lake, name, lake.slice(ITEMS, dataset=name).files(), DatasetColumns.load(lake, name))
 
     @property
     def rows(self) -> DataFrame:
@@ -53,32 +59,84 @@ class Dataset:
         return stored_hierarchy(self.lake, self.name)
 
     @property
+    def remembered_columns(self) -> dict[str, Any]:
+        """For the summary of a model that trains on these rows. `open_data` takes it back as `model_columns`."""
+        return {name: getattr(self.columns.names, name) for name in MODEL_COLUMNS} if self.columns else {}
+
+    @property
     def counts(self) -> dict[str, Any]:
-        """The start of a job's result: the name and, for files, what became of their rows."""
-        shown = "rows_read", "rows_stored", "rows_rejected", "rows_merged"
-        return {"dataset": self.name} | ({key: self.ingested.counts[key] for key in shown} if self.ingested else {})
+        """The start of a job's result: the name, the text columns and, for files, what became of their rows."""
+        if self.ingested:
+            return {name: value for name, value in self.ingested.counts.items() if name not in ("rows", "categories")}
+        return {"dataset": self.name} | ({"text_columns": self.columns.names.text_columns} if self.columns else {})
 
 
 @contextlib.contextmanager
-def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
-    """`options` are those of `CatalogOptions`. Files make a data set that is named by their absolute paths."""
-    sources, reading = as_paths(data), CatalogOptions(**options)
-    name = sources[0]
-    if len(sources) == 1 and not _means_files(lake, name):
-        dataset = Dataset.stored(lake, name)
-        if not dataset.files:
-            known = lake.slice(ITEMS).values_of("dataset")
-            listed = f" Its data sets: {', '.join(known[:20])}." if known else ""
-            raise TaxolakeError(f"{name} is neither a file nor a data set of the warehouse.{listed}")
-        if reading.named_columns or reading.taxonomy:
-            raise TaxolakeError(f"The data set {name!r} is already read: give column and taxonomy options to `ingest`.")
-        lake.expect_python_tasks()
-        yield dataset
+def open_data(
+    lake: Warehouse,
+    data: Data,
+    *,
+    model_columns: dict[str, Any] | None = None,
+    needs_labels: bool = True,
+    **options: Any,
+) -> Iterator[Dataset]:
+    """`options` are those of `CatalogOptions`. Files make a data set that is named by their absolute paths.
+
+    `model_columns` are the `Dataset.remembered_columns` of the model that will read the rows. A job that only
+    predicts passes `needs_labels=False`.
+    """
+    sources, model = as_paths(data), ColumnNames(**(model_columns or {}))
+    reading = CatalogOptions(**options, remembered=model, needs_labels=needs_labels)
+    if len(sources) == 1 and not _means_files(lake, sources[0]):
+        yield _open_stored(lake, sources[0], reading)
         return
-    places = [lake.locate(source).folder for source in sources]
-    name = ",".join(place.address for place in places)
-    if len(name) > MAX_NAME_LENGTH:
-        name = f"{name[:200]}...{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    if not needs_labels:
+        reading = replace(
+            reading, remembered=_for_predicting(model, DatasetColumns.load(lake, _name_of(lake, sources)))
+        )
+    with _open_files(lake, sources, reading) as dataset:
+        yield dataset
+
+
+@contextlib.contextmanager
+def open_training_data(lake: Warehouse, name: str, model_columns: dict[str, Any] | None) -> Iterator[Dataset]:
+    """The data set that a model trained on. If a job has since read its files by another text, they are reread."""
+    dataset, model = Dataset.stored(lake, name), ColumnNames(**(model_columns or {}))
+    stored = dataset.columns
+    if not stored or not stored.left_unread(model):
+        yield dataset
+    elif stored.sources and _name_of(lake, stored.sources) == name:
+        reading = CatalogOptions(remembered=replace(stored.names, text_columns=model.text_columns), needs_labels=False)
+        with _open_files(lake, stored.sources, reading) as dataset:
+            yield dataset
+    else:
+        raise stored.wrong_text(name, model)
+
+
+def _for_predicting(model: ColumnNames, stored: DatasetColumns | None) -> ColumnNames:
+    """A model may have trained on these very files, so their labels, ids and families stay as they were read."""
+    if stored and stored.names.width in (None, model.width):
+        return replace(stored.names, text_columns=model.text_columns)
+    return replace(model, group_column=None)
+
+
+def _open_stored(lake: Warehouse, name: str, reading: CatalogOptions) -> Dataset:
+    dataset = Dataset.stored(lake, name)
+    if not dataset.files:
+        known = lake.slice(ITEMS).values_of("dataset")
+        listed = f" Its data sets: {', '.join(known[:20])}." if known else ""
+        raise TaxolakeError(f"{name} is neither a file nor a data set of the warehouse.{listed}")
+    if reading.named_columns or reading.taxonomy:
+        raise TaxolakeError(f"The data set {name!r} is already read: give column and taxonomy options to `ingest`.")
+    if dataset.columns and not dataset.columns.text_named and dataset.columns.left_unread(reading.remembered):
+        raise dataset.columns.wrong_text(name, reading.remembered)
+    lake.expect_python_tasks()
+    return dataset
+
+
+@contextlib.contextmanager
+def _open_files(lake: Warehouse, sources: list[str], reading: CatalogOptions) -> Iterator[Dataset]:
+    name, places = _name_of(lake, sources), [lake.locate(source).folder for source in sources]
     with lake.scratch() as scratch:
         with ThreadPoolExecutor(1) as background:
             sizes = [place.filesystem.get_file_info(place.path).size for place in places]
@@ -86,7 +144,12 @@ def open_data(lake: Warehouse, data: Data, **options: Any) -> Iterator[Dataset]:
                 background.submit(lake.expect_python_tasks)  # if it fails, so does the call below
             ingested = store_catalog(lake, sources, name, reading, scratch)
         lake.expect_python_tasks()
-        yield Dataset(lake, name, ingested.files, ingested)
+        yield Dataset(lake, name, ingested.files, ingested.columns, ingested)
+
+
+def _name_of(lake: Warehouse, sources: list[str]) -> str:
+    name = ",".join(lake.locate(source).folder.address for source in sources)
+    return name if len(name) <= MAX_NAME_LENGTH else f"{name[:200]}...{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
 def _means_files(lake: Warehouse, name: str) -> bool:

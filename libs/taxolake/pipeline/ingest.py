@@ -1,5 +1,6 @@
-"""`ingest catalog`: files into `items`, `categories` and `rejected_rows`."""
+"""`ingest catalog`: files into `items`, `categories`, `datasets` and `rejected_rows`."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +21,10 @@ from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CATEGORIES, ITEMS
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.dataset_columns import DatasetColumns
 from taxolake.sources.catalog import REJECTED_SCHEMA, Staged, input_file, stage_catalog
 from taxolake.sources.catalog_columns import CatalogOptions
-from taxolake.sources.taxonomy import missing_labels, read_taxonomy
+from taxolake.sources.taxonomy import read_taxonomy, require_labels
 from taxolake.sources.text_file import Source, as_paths
 
 
@@ -31,6 +33,7 @@ class Ingested:
     counts: dict[str, Any]
     files: list[DataFile]
     """The data set, as this job published it."""
+    columns: DatasetColumns | None
     staged: Staged
     """Its rejected rows last as long as the scratch folder."""
     superseded: DataFrame | None
@@ -70,7 +73,7 @@ def store_catalog(
         with lake.step("Reading the catalog"):
             stage_catalog(lake, files, options, staged)
         _check_rows(lake, name, staged, append)
-        if staged.has_ids == {True}:
+        if staged.has_ids:
             with lake.step("Merging rows by id"):
                 folder, superseded = _merge_by_id(items, staged.items, earlier, scratch)
             staged.items.delete()
@@ -82,6 +85,9 @@ def store_catalog(
         raise
     # `items` is what jobs go by, so it comes last.
     lake.slice(CATEGORIES, dataset=name).replace(categories)
+    sources = [lake.locate(file).folder.address for file in files]
+    columns = DatasetColumns.of_files(staged.columns, bool(options.text_columns), sources)
+    columns.save(lake, name)
     _store_rejected(lake, name, staged, append)
     rows = items.publish(folder, unchanged=earlier if append else None)
     added = rows - sum(file.rows for file in earlier)
@@ -93,8 +99,9 @@ def store_catalog(
         "rows_merged": staged.rows_read - staged.rows_rejected - added,
         "rows": rows,
         "categories": len(hierarchy),
+        "text_columns": list(dict.fromkeys(name for names in staged.columns for name in names.text_columns)),
     }
-    return Ingested(counts, stored, staged, superseded)
+    return Ingested(counts, stored, columns, staged, superseded)
 
 
 def stored_hierarchy(lake: Warehouse, dataset: str, *, declared_only: bool = False) -> Hierarchy:
@@ -123,7 +130,7 @@ def _check_rows(lake: Warehouse, name: str, staged: Staged, append: bool) -> Non
         )
     if not staged.rows_read and not append:
         raise TaxolakeError("The input has no rows.")
-    if append and staged.has_ids != {True}:
+    if append and not staged.has_ids:
         raise TaxolakeError("--append matches rows by id, and the input has no id column. Name it with --id-column.")
 
 
@@ -152,19 +159,27 @@ def _categories(
         rows.update(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
         if len(rows) > MAX_CATEGORIES:
             break  # the hierarchy refuses them below
-    declared = stored_hierarchy(lake, name, declared_only=True) if append else Hierarchy.from_paths([])
     if options.taxonomy:
         declared = read_taxonomy(input_file(lake, options.taxonomy), options.encoding, rows)
-    elif len(declared) and (missing := sorted(rows.keys() - declared.index.keys())):
-        raise missing_labels(f"The taxonomy of {name!r}", missing)
-    hierarchy = declared.including(rows)
+    elif append or not options.needs_labels:
+        declared = stored_hierarchy(lake, name, declared_only=True)
+    else:
+        declared = Hierarchy.from_paths([])
+    if options.needs_labels:
+        if len(declared):
+            require_labels(f"The taxonomy {options.taxonomy or f'of {name!r}'}", declared, rows)
+        hierarchy = declared.including(rows)
+    else:
+        hierarchy = declared
+        with contextlib.suppress(TaxolakeError):  # labels that nobody uses may be too deep, or too many
+            hierarchy = declared.including(rows)
     columns = {
         "category": hierarchy.keys,
         "name": hierarchy.names,
         "parents": [[hierarchy.keys[node] for node in above] for above in hierarchy.parents],
         "level": hierarchy.levels,
         "rows": [rows[key] for key in hierarchy.keys],
-        "declared": [len(declared) > 0] * len(hierarchy),
+        "declared": [key in declared.index for key in hierarchy.keys],
     }
     return hierarchy, pa.table(columns, schema=CATEGORIES.file_schema)
 

@@ -14,17 +14,16 @@ from pyarrow import fs
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
+from taxolake.lake.table import TIME
 from taxolake.lake.tables.catalog import ITEMS
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
-from taxolake.sources.catalog_columns import CatalogOptions, choose_columns
-from taxolake.sources.labels import BadRow, as_text, join_levels, read_labels
+from taxolake.sources.catalog_columns import CatalogOptions, ColumnNames, choose_columns
+from taxolake.sources.catalog_rows import MAX_TEXT_CHARACTERS, RowConverter
+from taxolake.sources.labels import BadRow
 from taxolake.sources.records import Broken, Records, read_batches, read_file, used_columns
 from taxolake.sources.text_file import InputFile, Source, check_encoding
-from taxolake.text.normalise import FIELD_SEPARATOR
 
-MAX_TEXT_CHARACTERS = 1_000_000
-MAX_LABEL_CHARACTERS = 4000
 FILE_ROWS, FILE_CHARACTERS = 100_000, 20_000_000
 FILE_GROUPS, MIN_GROUP_ROWS = 16, 500
 """Spark can share a file among tasks only by its row groups."""
@@ -41,15 +40,21 @@ class Staged:
     rows_read: int = 0
     rows_rejected: int = 0
     first_rejection: str = ""
-    has_ids: set[bool] = field(default_factory=set)
+    columns: list[ColumnNames] = field(default_factory=list)
+    """Each way in which a file was read, once."""
+
+    @property
+    def has_ids(self) -> bool:
+        return any(names.id_column for names in self.columns)
 
 
 def stage_catalog(lake: Warehouse, sources: Sequence[Source], options: CatalogOptions, staged: Staged) -> None:
     check_encoding(options.encoding)
     for records in (records for source in sources for records in _open(lake, source, options)):
-        staged.has_ids.add(records.columns.id is not None)
-        if len(staged.has_ids) > 1:
+        if staged.columns and staged.has_ids != (records.columns.id is not None):
             raise TaxolakeError(f"Only some of the files have an id column ({records.source} differs from the first).")
+        if records.columns.names not in staged.columns:
+            staged.columns.append(records.columns.names)
         rows = iter(records.rows)
         while _stage_batch(records, rows, options, staged):
             pass
@@ -89,26 +94,27 @@ def _open(lake: Warehouse, source: Source, options: CatalogOptions) -> Iterator[
 
 def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: CatalogOptions, staged: Staged) -> bool:
     """Write the next rows. Returns whether there were any."""
-    ids, texts, labels, positions, rejected = [], [], [], [], []
+    ids, texts, labels, positions, families, rejected = [], [], [], [], [], []
     start = position = staged.first_position + staged.rows_read
-    convert, characters = _RowConverter(records, options), 0
+    converter, characters = RowConverter(records.columns, options), 0
+    convert = converter.convert
     for line, cells in itertools.islice(rows, FILE_ROWS):
         try:
             if isinstance(cells, Broken):
                 raise BadRow(cells.reason)
-            row_id, text, row_labels = convert(cells, position)
+            row_id, text, row_labels, family = convert(cells, position)
         except BadRow as error:
             raw = cells.raw if isinstance(cells, Broken) else records.separator.join(str(cell or "") for cell in cells)
-            raw = raw[:MAX_TEXT_CHARACTERS].encode(errors="backslashreplace").decode()
-            rejected.append(
-                {"source": records.source, "line": line, "reason": str(error), "raw": raw, "position": position}
-            )
+            raw, known_id = _storable(raw), converter.id_of_rejected(cells, position)
+            place = {"source": records.source, "line": line, "position": position}
+            rejected.append(place | {"reason": str(error), "raw": raw, "id": known_id and _storable(known_id)})
             characters += len(raw)
         else:
             ids.append(row_id)
             texts.append(text)
             labels.append(row_labels)
             positions.append(position)
+            families.append(family)
             characters += len(text or "")
         position += 1
         if characters > FILE_CHARACTERS:
@@ -116,7 +122,9 @@ def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: Cat
     name = f"part-{start:012}.parquet"
     if ids:
         try:
-            items = pa.table([ids, texts, labels, positions], schema=ITEMS.file_schema)
+            items = pa.table(
+                [ids, texts, labels, positions, families, pa.nulls(len(ids), TIME)], schema=ITEMS.file_schema
+            )
             staged.items.write_parquet(name, items, max(MIN_GROUP_ROWS, len(items) // FILE_GROUPS))
         except UnicodeError as error:
             raise TaxolakeError(f"{records.source} holds half of a surrogate pair in {error.object[:80]!r}.") from None  # type: ignore[attr-defined]
@@ -128,26 +136,5 @@ def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: Cat
     return position > start
 
 
-class _RowConverter:
-    def __init__(self, records: Records, options: CatalogOptions) -> None:
-        self.columns, self.separator = records.columns, options.label_separator
-
-    def __call__(self, cells: Sequence[object], position: int) -> tuple[str, str | None, tuple[str, ...]]:
-        columns = self.columns
-        row_id = str(position) if columns.id is None else (as_text(cells[columns.id]) or "").strip()
-        if not row_id:
-            raise BadRow("has no id")
-        if len(columns.text) == 1:
-            text = as_text(cells[columns.text[0]])
-        else:
-            text = FIELD_SEPARATOR.join(as_text(cells[at]) or "" for at in columns.text)
-        if text and len(text) > MAX_TEXT_CHARACTERS:
-            raise BadRow(f"has a text of over {MAX_TEXT_CHARACTERS:,} characters")
-        if len(columns.labels) == 1:
-            labels = read_labels(cells[columns.labels[0]], self.separator)
-        else:
-            path = columns.labels and join_levels(*(cells[at] for at in columns.labels))
-            labels = (path,) if path else ()
-        if labels and len(max(labels, key=len)) > MAX_LABEL_CHARACTERS:
-            raise BadRow(f"has a label of over {MAX_LABEL_CHARACTERS:,} characters")
-        return row_id, text, labels
+def _storable(text: str) -> str:
+    return text[:MAX_TEXT_CHARACTERS].encode(errors="backslashreplace").decode()

@@ -57,6 +57,11 @@ def find_layout(file: InputFile, options: CatalogOptions) -> Layout:
     full = [cells for _, cells in rows[separator] if len(cells) == width]
     names = [str(at + 1) if at < 2 or _filled(cells[at] for cells in full) else "" for at in range(width)]
     is_unclear = any(names[2:]) or _starts_with_headings(rows[separator], file.suffix) or _starts_with_paths(full)
+    remembered = options.remembered
+    if remembered.width == width:
+        is_unclear = False
+    elif remembered.width and width > 1 and remembered.text_columns != ["1"]:
+        is_unclear = True
     if not by_number and (is_unclear or options.named_columns):
         first = full[0] if full else []
         raise TaxolakeError(

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taxolake.errors import TaxolakeError
-from taxolake.sources.catalog_columns import CatalogOptions, Columns, choose_columns, simplified
+from taxolake.sources.catalog_columns import CatalogOptions, ColumnNames, Columns, choose_columns, simplified
 from taxolake.sources.delimited import find_layout, read_rows
 from taxolake.sources.text_file import InputFile
 
@@ -20,6 +20,8 @@ JSON_SAMPLE = 1000
 class Broken:
     reason: str
     raw: str
+    id: Any = None
+    """The cell that holds the row's id, where it can be told."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,13 @@ def read_batches(source: str, columns: Columns, batches: Iterable[pa.RecordBatch
             raise TaxolakeError(f"Can't read {source}: {error}") from error
 
     at = used_columns(columns).index
-    narrowed = Columns(
-        [*map(at, columns.text)], [*map(at, columns.labels)], None if columns.id is None else at(columns.id)
-    )
+    row_id, group = (None if place is None else at(place) for place in (columns.id, columns.group))
+    narrowed = Columns([*map(at, columns.text)], [*map(at, columns.labels)], row_id, group, columns.names)
     return Records(source, narrowed, enumerate(rows(), 1))
 
 
 def used_columns(columns: Columns) -> list[int]:
-    return sorted({*columns.text, *columns.labels, *([] if columns.id is None else [columns.id])})
+    return sorted({*columns.text, *columns.labels, *(at for at in (columns.id, columns.group) if at is not None)})
 
 
 def _read_parquet(file: InputFile, options: CatalogOptions) -> Records:
@@ -75,9 +76,15 @@ def _read_parquet(file: InputFile, options: CatalogOptions) -> Records:
 def _read_delimited(file: InputFile, options: CatalogOptions) -> Records:
     layout = find_layout(file, options)
     width = len(layout.names)
-    if not layout.header_line:
+    if not layout.header_line and options.remembered.width != width:
         labels = options.label_columns or (["2"] if width > 1 and not options.named_columns else [])
-        options = replace(options, text_columns=options.text_columns or ["1"], label_columns=labels)
+        text = options.text_columns or ["1"]
+        options = replace(options, text_columns=text, label_columns=labels, remembered=ColumnNames())
+    columns = choose_columns(file.name, layout.names, options, None if layout.header_line else width)
+    # A stray separator is most likely in a text or a label, and moves the cells after it.
+    id_at = (
+        columns.id if columns.id is not None and columns.id <= min(columns.text + columns.labels, default=0) else None
+    )
     named = max((at + 1 for at, name in enumerate(layout.names) if name), default=1)
 
     def rows() -> Iterator[tuple[int, Sequence[str] | Broken]]:
@@ -93,9 +100,10 @@ def _read_delimited(file: InputFile, options: CatalogOptions) -> Records:
             if len(cells) == width or (len(cells) >= named and not "".join(cells[named:]).strip()):
                 yield line, cells
             else:
-                yield line, Broken(f"has {len(cells)} fields instead of {width}", layout.separator.join(cells))
+                row_id = cells[id_at] if id_at is not None and id_at < len(cells) else None
+                yield line, Broken(f"has {len(cells)} fields instead of {width}", layout.separator.join(cells), row_id)
 
-    return Records(file.name, choose_columns(file.name, layout.names, options), rows(), layout.separator)
+    return Records(file.name, columns, rows(), layout.separator)
 
 
 def _read_json_lines(file: InputFile, options: CatalogOptions) -> Records:
@@ -117,12 +125,14 @@ def _read_json_lines(file: InputFile, options: CatalogOptions) -> Records:
                         value if isinstance(value, dict) else Broken("is not a JSON object", content.rstrip("\r\n")),
                     )
 
-    # Objects may leave keys out, so read on until one shows a label.
+    # Objects may leave keys out, so read on until they have shown a label and every column that is asked for.
+    wanted = {*map(simplified, options.named_columns + ([] if options.remembered.width else options.remembered.used))}
     spellings: dict[str, str] = {}
     for seen, (_, value) in enumerate(objects()):
         if isinstance(value, dict) and not spellings.keys() >= value.keys():
             spellings |= {key: simplified(key) for key in value}
-        if seen and seen % JSON_SAMPLE == 0 and choose_columns(file.name, _names(spellings), options).labels:
+        has_wanted = seen and seen % JSON_SAMPLE == 0 and wanted <= {*spellings.values()}
+        if has_wanted and choose_columns(file.name, _names(spellings), options).labels:
             break
     if not spellings:
         raise TaxolakeError(f"No line of {file.name} is a JSON object. JSON Lines has one whole object on each line.")

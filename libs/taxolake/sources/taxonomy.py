@@ -17,7 +17,7 @@ _CHILD_NAMES = ("child", "childid", "id", "categoryid", "node", "category")
 
 
 def read_taxonomy(file: InputFile, encoding: str, labels: Collection[str]) -> Hierarchy:
-    """The hierarchy, keyed the way that `labels` name its nodes: by ids, by paths of names, or by paths of ids."""
+    """The hierarchy, keyed the way that most `labels` name its nodes: by ids, by paths of names, or by paths of ids."""
     with file.text(encoding) as text:
         lines = [(number, line.rstrip("\r\n")) for number, line in enumerate(text, 1)]
     lines = [(number, line) for number, line in lines if line.strip(" \t,;") and not line.startswith("#")]
@@ -28,18 +28,18 @@ def read_taxonomy(file: InputFile, encoding: str, labels: Collection[str]) -> Hi
         if 2 * sum(SEPARATOR in line for _, line in lines) >= len(lines) or _is_tree_of_paths(lines)
         else _read_edges
     )
-    fewest: list[str] | None = None
+    spellings = []
     for hierarchy in _spellings(read(file.name, lines)):
-        missing = sorted(set(labels) - hierarchy.index.keys())
-        if not missing:
+        if all(label in hierarchy.index for label in labels):
             return hierarchy
-        fewest = min(fewest or missing, missing, key=len)
-    raise missing_labels(f"The taxonomy {file.name}", fewest or [])
+        spellings.append(hierarchy)
+    return max(spellings, key=lambda hierarchy: sum(label in hierarchy.index for label in labels))
 
 
-def missing_labels(taxonomy: str, missing: list[str]) -> TaxolakeError:
-    more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
-    return TaxolakeError(f"{taxonomy} lacks these labels: {', '.join(map(repr, missing[:10]))}{more}.")
+def require_labels(taxonomy: str, declared: Hierarchy, labels: Collection[str]) -> None:
+    if missing := sorted(set(labels) - declared.index.keys()):
+        more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
+        raise TaxolakeError(f"{taxonomy} lacks these labels: {', '.join(map(repr, missing[:10]))}{more}.")
 
 
 Lines = list[tuple[int, str]]

@@ -17,6 +17,25 @@ ITEMS = Table(
         column("text", TEXT, "The text as given; several text columns are joined by the character U+001F"),
         column("labels", array(TEXT), "Its categories, as in `categories.category`; empty if it has none"),
         column("position", LONG, "Its place in the input, from 0"),
+        column("family", TEXT, "The product that it is a variant of, from `--group-column`"),
+        column("as_of", TIME, "The latest `--as-of` that it was ingested with"),
+    ],
+)
+
+DATASETS = Table(
+    "datasets",
+    "How each data set was read. One that an older release stored may have no row.",
+    [DATASET],
+    [
+        column("sources", array(TEXT), "The files or folders that it was read from; empty once rows are appended"),
+        column("input_columns", array(TEXT), "Their columns: `1`, `2` and so on where there was no header"),
+        column("text_columns", array(TEXT), "The columns that `items.text` joins"),
+        column("text_named", BOOL, "Whether `--text-column` named them"),
+        column("label_columns", array(TEXT), "The column of labels, or one for each level"),
+        column("label_separator", TEXT, "Its `--label-separator`"),
+        column("id_column", TEXT, "Null where the ids are positions"),
+        column("group_column", TEXT, "The column that `items.family` comes from"),
+        column("width", INT, "The number of fields in a row, where there was no header"),
     ],
 )
 

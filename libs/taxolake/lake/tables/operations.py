@@ -16,6 +16,7 @@ REJECTED_ROWS = Table(
         column("line", LONG, "The row's line in that file, from 1"),
         column("reason", TEXT, "Why it was rejected"),
         column("raw", TEXT, "The row as it was read"),
+        column("id", TEXT, "A catalog row's id, where it could be read"),
     ],
 )
 
