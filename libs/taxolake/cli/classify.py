@@ -22,12 +22,15 @@ def ingest_catalog(
     ],
     name: Annotated[str, typer.Option(help="The data set's name.", show_default=False)],
     append: Annotated[
-        bool, typer.Option("--append", help="Add to the data set, replacing rows with the same id.")
+        bool, typer.Option("--append", help="Add to the data set, updating rows with the same id.")
     ] = False,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the files were true. Rows of a later time stay.")
+    ] = None,
     **options: Any,
 ) -> Any:
     """Read titles or documents, with or without labels, into a data set."""
-    return taxolake.ingest_catalog(lake, files, name=name, append=append, **options)
+    return taxolake.ingest_catalog(lake, files, name=name, append=append, as_of=as_of, **options)
 
 
 @command(app, "train")

@@ -1,7 +1,6 @@
 """The table `datasets`: which columns each data set was read by."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import pyarrow as pa
@@ -21,19 +20,26 @@ class DatasetColumns:
     sources: list[str]
 
     @classmethod
-    def of_files(cls, files: Sequence[ColumnNames], text_named: bool, sources: list[str]) -> "DatasetColumns":
-        """Where files differ, the first that has a text, labels or a family says which column holds it."""
+    def after_reading(
+        cls, earlier: "DatasetColumns | None", read: list[ColumnNames], text_named: bool, sources: list[str]
+    ) -> "DatasetColumns | None":
+        """Where files differ, the first that had a text, labels or a family says which column holds it."""
+        files = [earlier.names, *read] if earlier else read
+        if not files:
+            return None
         first = files[0]
+        # Columns that only an appended file has don't count: the other rows never had them.
+        inputs = [first] if earlier else files
         labelled = next((names for names in files if names.label_columns), first)
         names = replace(
             first,
-            input_columns=list(dict.fromkeys(name for names in files for name in names.input_columns)),
+            input_columns=list(dict.fromkeys(name for names in inputs for name in names.input_columns)),
             text_columns=next((names.text_columns for names in files if names.text_columns), []),
             label_columns=labelled.label_columns,
             label_separator=labelled.label_separator,
             group_column=next((names.group_column for names in files if names.group_column), None),
         )
-        return cls(names, text_named, sources)
+        return cls(names, earlier.text_named if earlier else text_named, sources)
 
     @classmethod
     def load(cls, lake: Warehouse, dataset: str) -> "DatasetColumns | None":

@@ -3,14 +3,13 @@
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import MAX_CATEGORIES, Hierarchy
@@ -19,11 +18,12 @@ from taxolake.lake.folder import Folder
 from taxolake.lake.run_log import job
 from taxolake.lake.slice import Slice, despite_other_writers
 from taxolake.lake.tables.catalog import CATEGORIES, ITEMS
-from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.dataset_columns import DatasetColumns
+from taxolake.pipeline.item_merge import merge_by_id
+from taxolake.pipeline.rejections import store_rejected
 from taxolake.sources.catalog import REJECTED_SCHEMA, Staged, input_file, stage_catalog
-from taxolake.sources.catalog_columns import CatalogOptions
+from taxolake.sources.catalog_columns import CatalogOptions, ColumnNames, listed
 from taxolake.sources.taxonomy import read_taxonomy, require_labels
 from taxolake.sources.text_file import Source, as_paths
 
@@ -42,16 +42,24 @@ class Ingested:
 
 @job("ingest catalog")
 def ingest_catalog(
-    lake: Warehouse, files: Source | Sequence[Source], *, name: str, append: bool = False, **options: Any
+    lake: Warehouse,
+    files: Source | Sequence[Source],
+    *,
+    name: str,
+    append: bool = False,
+    as_of: datetime | str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Make the files' rows the data set `name`. With `append`, add them to it, replacing rows with the same id.
+    """Make the files' rows the data set `name`. With `append`, add them to it, updating rows with the same id.
 
+    `as_of` is the time that the files describe: rows that were ingested as of a later time stay as they are.
     `options` are those of `CatalogOptions`.
     """
+    sources, reading, time = as_paths(files), CatalogOptions(**options), _read_time(as_of) if as_of else None
 
     def attempt() -> dict[str, Any]:
         with lake.scratch() as scratch:
-            return store_catalog(lake, as_paths(files), name, CatalogOptions(**options), scratch, append=append).counts
+            return store_catalog(lake, sources, name, reading, scratch, append=append, as_of=time).counts
 
     return despite_other_writers(attempt)
 
@@ -64,18 +72,26 @@ def store_catalog(
     scratch: Folder,
     *,
     append: bool = False,
+    as_of: datetime | None = None,
 ) -> Ingested:
     items = lake.slice(ITEMS, dataset=name)
     earlier = items.files() if append else []
+    earlier_columns = DatasetColumns.load(lake, name) if earlier else None
+    if earlier:
+        _require_own_ids(items, earlier, earlier_columns)
+        remembered = earlier_columns.names if earlier_columns else ColumnNames()
+        options = replace(options, remembered=remembered, updates_rows=True)
     staged = Staged(items.stage(), scratch / "rejected", _next_position(items, earlier))
-    folder, superseded = staged.items, None
+    folder, merged = staged.items, None
     try:
         with lake.step("Reading the catalog"):
             stage_catalog(lake, files, options, staged)
-        _check_rows(lake, name, staged, append)
-        if staged.has_ids:
+        _check_rows(lake, name, staged, append, as_of)
+        if staged.has_ids or append:
             with lake.step("Merging rows by id"):
-                folder, superseded = _merge_by_id(items, staged.items, earlier, scratch)
+                stored_columns = options.remembered if earlier else ColumnNames()
+                merged = merge_by_id(items, staged, earlier, stored_columns, as_of, scratch)
+            folder = merged.items
             staged.items.delete()
         stored = items.staged_files(folder)
         hierarchy, categories = _categories(lake, name, items, stored, options, append)
@@ -85,10 +101,11 @@ def store_catalog(
         raise
     # `items` is what jobs go by, so it comes last.
     lake.slice(CATEGORIES, dataset=name).replace(categories)
-    sources = [lake.locate(file).folder.address for file in files]
-    columns = DatasetColumns.of_files(staged.columns, bool(options.text_columns), sources)
-    columns.save(lake, name)
-    _store_rejected(lake, name, staged, append)
+    sources = [] if earlier else [lake.locate(file).folder.address for file in files]
+    columns = DatasetColumns.after_reading(earlier_columns, staged.columns, bool(options.text_columns), sources)
+    if columns:
+        columns.save(lake, name)
+    store_rejected(lake, name, staged, append=append)
     rows = items.publish(folder, unchanged=earlier if append else None)
     added = rows - sum(file.rows for file in earlier)
     counts = {
@@ -97,11 +114,13 @@ def store_catalog(
         "rows_stored": added,
         "rows_rejected": staged.rows_rejected,
         "rows_merged": staged.rows_read - staged.rows_rejected - added,
+        **({"rows_outdated": merged.rows_outdated} if merged and as_of else {}),
         "rows": rows,
         "categories": len(hierarchy),
         "text_columns": list(dict.fromkeys(name for names in staged.columns for name in names.text_columns)),
+        **({"files_passed_over": staged.passed_over} if staged.passed_over else {}),
     }
-    return Ingested(counts, stored, columns, staged, superseded)
+    return Ingested(counts, stored, columns, staged, merged.superseded if merged else None)
 
 
 def stored_hierarchy(lake: Warehouse, dataset: str, *, declared_only: bool = False) -> Hierarchy:
@@ -120,34 +139,41 @@ def _next_position(items: Slice, files: list[DataFile]) -> int:
     return 1 + max((pc.max(batch["position"]).as_py() for batch in batches if len(batch)), default=-1)
 
 
-def _check_rows(lake: Warehouse, name: str, staged: Staged, append: bool) -> None:
+def _read_time(time: datetime | str) -> datetime:
+    try:
+        moment = time if isinstance(time, datetime) else datetime.fromisoformat(str(time))
+    except ValueError:
+        raise TaxolakeError(f"--as-of takes a time such as 2024-05-17 or 2024-05-17T02:00Z, not {time!r}.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _require_own_ids(items: Slice, files: list[DataFile], columns: DatasetColumns | None) -> None:
+    if columns:
+        has_own_ids = columns.names.id_column is not None
+    else:
+        differing = pc.field("id") != pc.field("position").cast(pa.string())
+        has_own_ids = len(items.scan(files).head(1, columns=["id"], filter=differing)) > 0
+    if not has_own_ids:
+        raise TaxolakeError(
+            f"The ids of {items.keys['dataset']!r} are its rows' positions, so --append would overwrite other rows. "
+            "Ingest the whole data set again with an id column, or give these rows another --name."
+        )
+
+
+def _check_rows(lake: Warehouse, name: str, staged: Staged, append: bool, as_of: datetime | None) -> None:
+    if (append or as_of) and staged.columns and not staged.has_ids:
+        option = "--append" if append else "--as-of"
+        raise TaxolakeError(f"{option} matches rows by id, and the input has no id column. Name it with --id-column.")
     limit = lake.settings.max_rejected_share
     if staged.rows_rejected > limit * staged.rows_read:
-        _store_rejected(lake, name, staged, append)
+        store_rejected(lake, name, staged, append=append)
         raise TaxolakeError(
             f"{staged.rows_rejected:,} of {staged.rows_read:,} rows were rejected, more than max_rejected_share "
             f"({limit:.0%}), so none was stored. First: {staged.first_rejection}. The table rejected_rows has all."
         )
     if not staged.rows_read and not append:
-        raise TaxolakeError("The input has no rows.")
-    if append and not staged.has_ids:
-        raise TaxolakeError("--append matches rows by id, and the input has no id column. Name it with --id-column.")
-
-
-def _merge_by_id(items: Slice, fresh: Folder, earlier: list[DataFile], scratch: Folder) -> tuple[Folder, DataFrame]:
-    """Of rows with one id the last is kept. A row of the data set that is given again keeps its place."""
-    lake, schema = items.lake, ITEMS.file_schema
-    rows = items.read(items.staged_files(fresh)).withColumn("fresh", F.lit(True))
-    if earlier:
-        rows = rows.unionByName(items.read(earlier).withColumn("fresh", F.lit(False)))
-    same_id = Window.partitionBy("id")
-    old_position = F.min(F.when(~F.col("fresh"), F.col("position"))).over(same_id)
-    ranked = rows.select(
-        "*", (F.col("position") == F.max("position").over(same_id)).alias("kept"), old_position.alias("old")
-    )
-    ranked = lake.stored(ranked, scratch)
-    kept = ranked.where("kept").withColumn("position", F.coalesce("old", "position"))
-    return items.write(kept), ranked.where("fresh and not kept").select(schema.names)
+        others = f" Passed over: {listed(staged.passed_over)}." if staged.passed_over else ""
+        raise TaxolakeError(f"The input has no rows.{others}")
 
 
 def _categories(
@@ -182,20 +208,3 @@ def _categories(
         "declared": [key in declared.index for key in hierarchy.keys],
     }
     return hierarchy, pa.table(columns, schema=CATEGORIES.file_schema)
-
-
-def _store_rejected(lake: Warehouse, name: str, staged: Staged, append: bool) -> None:
-    """When appending, those of other files stay."""
-    target, schema = lake.slice(REJECTED_ROWS, kind="dataset", name=name), REJECTED_ROWS.file_schema
-    if not staged.rows_rejected:
-        return None if append else target.clear()
-    folder, sources = target.stage(), set()
-    for entry in staged.rejected.list(".parquet"):
-        rows = pq.read_table(staged.rejected.open(entry.base_name), columns=schema.names)
-        sources.add(rows["source"][0].as_py())
-        folder.write_parquet(entry.base_name, rows)
-    earlier = target.files() if append else []
-    for number, batch in enumerate(target.scan(earlier).to_batches(filter=~pc.field("source").isin(sources))):
-        folder.write_parquet(f"earlier-{number}.parquet", pa.table(batch))
-    target.publish(folder, unchanged=earlier if append else None)
-    return None

@@ -19,15 +19,18 @@ from taxolake.lake.tables.catalog import ITEMS
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.sources.catalog_columns import CatalogOptions, ColumnNames, choose_columns
+from taxolake.sources.catalog_files import is_delta_table, list_catalog
 from taxolake.sources.catalog_rows import MAX_TEXT_CHARACTERS, RowConverter
 from taxolake.sources.labels import BadRow
 from taxolake.sources.records import Broken, Records, read_batches, read_file, used_columns
-from taxolake.sources.text_file import InputFile, Source, check_encoding
+from taxolake.sources.text_file import InputFile, Source, as_paths, check_encoding
 
 FILE_ROWS, FILE_CHARACTERS = 100_000, 20_000_000
 FILE_GROUPS, MIN_GROUP_ROWS = 16, 500
 """Spark can share a file among tasks only by its row groups."""
 REJECTED_SCHEMA = REJECTED_ROWS.file_schema.append(pa.field("position", pa.int64()))
+LAYOUT = pa.field("layout", pa.int32())
+"""Staged rows that have ids also say how their file was read, as a place in `Staged.columns`."""
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Staged:
     first_rejection: str = ""
     columns: list[ColumnNames] = field(default_factory=list)
     """Each way in which a file was read, once."""
+    passed_over: list[str] = field(default_factory=list)
 
     @property
     def has_ids(self) -> bool:
@@ -50,7 +54,7 @@ class Staged:
 
 def stage_catalog(lake: Warehouse, sources: Sequence[Source], options: CatalogOptions, staged: Staged) -> None:
     check_encoding(options.encoding)
-    for records in (records for source in sources for records in _open(lake, source, options)):
+    for records in _open(lake, sources, options, staged):
         if staged.columns and staged.has_ids != (records.columns.id is not None):
             raise TaxolakeError(f"Only some of the files have an id column ({records.source} differs from the first).")
         if records.columns.names not in staged.columns:
@@ -73,23 +77,19 @@ def input_file(lake: Warehouse, source: Source) -> InputFile:
     return file
 
 
-def _open(lake: Warehouse, source: Source, options: CatalogOptions) -> Iterator[Records]:
-    location = lake.locate(source)
-    folder = location.folder
-    if folder.filesystem.get_file_info(folder.path).type != fs.FileType.Directory:
-        yield read_file(input_file(lake, source), options)
-    elif (folder / "_delta_log").list():
-        lake.reach(location)
-        table = lake.spark.read.format("delta").load(folder.uri)
-        columns = choose_columns(os.fspath(source), table.columns, options)
-        used = table.toDF(*map(str, range(len(table.columns)))).select([str(at) for at in used_columns(columns)])
-        yield read_batches(os.fspath(source), columns, lake.stream(used))
-    else:
-        for entry in folder.list(recursive=True):
-            relative = entry.path.removeprefix(f"{folder.path}/")
-            if entry.is_file and not any(part.startswith(("_", ".")) for part in relative.split("/")):
-                name = os.path.join(source, relative)
-                yield read_file(InputFile(name, folder.filesystem, entry.path), options)
+def _open(lake: Warehouse, sources: Sequence[Source], options: CatalogOptions, staged: Staged) -> Iterator[Records]:
+    for source in as_paths(sources):
+        location = lake.locate(source)
+        if is_delta_table(location.folder):
+            lake.reach(location)
+            table = lake.spark.read.format("delta").load(location.folder.uri)
+            columns = choose_columns(source, table.columns, options)
+            used = table.toDF(*map(str, range(len(table.columns)))).select([str(at) for at in used_columns(columns)])
+            yield read_batches(source, columns, lake.stream(used))
+        else:
+            files, passed_over = list_catalog(source, location.folder, options, alone=len(sources) == 1)
+            staged.passed_over += passed_over
+            yield from (read_file(found.file, options, found.partition) for found in files)
 
 
 def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: CatalogOptions, staged: Staged) -> bool:
@@ -125,6 +125,9 @@ def _stage_batch(records: Records, rows: Iterator[tuple[int, Any]], options: Cat
             items = pa.table(
                 [ids, texts, labels, positions, families, pa.nulls(len(ids), TIME)], schema=ITEMS.file_schema
             )
+            if staged.has_ids:
+                layout = pa.scalar(staged.columns.index(records.columns.names), LAYOUT.type)
+                items = items.append_column(LAYOUT, pa.repeat(layout, len(items)))
             staged.items.write_parquet(name, items, max(MIN_GROUP_ROWS, len(items) // FILE_GROUPS))
         except UnicodeError as error:
             raise TaxolakeError(f"{records.source} holds half of a surrogate pair in {error.object[:80]!r}.") from None  # type: ignore[attr-defined]

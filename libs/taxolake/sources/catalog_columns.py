@@ -60,6 +60,11 @@ class CatalogOptions:
     def named_columns(self) -> list[str]:
         return [*self.text_columns, *self.label_columns, *filter(None, [self.id_column, self.group_column])]
 
+    @property
+    def header_names(self) -> list[str]:
+        """The named and the remembered columns, which a header may have."""
+        return self.named_columns + ([] if self.remembered.width else self.remembered.used)
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -90,8 +95,7 @@ def listed(names: Sequence[str]) -> str:
 
 def count_known(names: Sequence[str], options: CatalogOptions) -> int:
     """How many of these cells name a column that we would use."""
-    remembered = [] if options.remembered.width else options.remembered.used
-    known = {*TEXT_NAMES, *LABEL_NAMES, *ID_NAMES, *map(simplified, [*options.named_columns, *remembered])}
+    known = {*TEXT_NAMES, *LABEL_NAMES, *ID_NAMES, *map(simplified, options.header_names)}
     return sum(name in known or bool(_LEVEL_NAME.fullmatch(name)) for name in map(simplified, names))
 
 

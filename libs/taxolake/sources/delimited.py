@@ -4,16 +4,16 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import SEPARATOR
-from taxolake.sources.catalog_columns import CatalogOptions, count_known
-from taxolake.sources.text_file import InputFile
+from taxolake.sources.catalog_columns import CatalogOptions, count_known, has_columns
+from taxolake.sources.text_file import MAX_LINE_BYTES, InputFile
 
 SEPARATORS = "\t,;|"
-SAMPLE_LINES = 200
+SAMPLE_LINES, SAMPLE_LINE_CHARACTERS = 200, 100_000
 MAX_LINES_ABOVE_HEADER = 20
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _HEADING = re.compile(r"categor|label|class|path|taxonom|type|group|department|title|name|product", re.IGNORECASE)
@@ -30,14 +30,15 @@ class Layout:
     newline: str = "\n"
 
 
-def find_layout(file: InputFile, options: CatalogOptions) -> Layout:
-    with file.text(options.encoding) as text:
-        sample = list(itertools.islice(text, SAMPLE_LINES))
+def find_layout(file: InputFile, options: CatalogOptions, partition_columns: Sequence[str] = ()) -> Layout:
+    with file.lines(options.encoding) as lines:
+        sample = [line[:-1][:SAMPLE_LINE_CHARACTERS] + line[-1] for line in itertools.islice(lines, SAMPLE_LINES)]
     if sample and "\0" in sample[0]:
         raise TaxolakeError(f"{file.name} is not {options.encoding} text. If it is UTF-16, give --encoding utf-16.")
     # A stray carriage return inside a title ends no line, unless the file has no other line ends.
     newline = "\n" if any(line.endswith("\n") for line in sample) else ""
-    by_number = options.named_columns and all(name.isdecimal() for name in options.named_columns)
+    named = [name for name in options.named_columns if not has_columns(partition_columns, [name])]
+    by_number = named and all(name.isdecimal() for name in named)
     rows = {separator: _sample_rows(sample, separator) for separator in SEPARATORS}
     headers = [
         (count_known(cells, options), len(cells), -line, separator, cells)
@@ -58,11 +59,13 @@ def find_layout(file: InputFile, options: CatalogOptions) -> Layout:
     names = [str(at + 1) if at < 2 or _filled(cells[at] for cells in full) else "" for at in range(width)]
     is_unclear = any(names[2:]) or _starts_with_headings(rows[separator], file.suffix) or _starts_with_paths(full)
     remembered = options.remembered
+    text_is_elsewhere = remembered.width and remembered.text_columns != ["1"]
+    partitions_may_be_labels = count_known(partition_columns, options)
     if remembered.width == width:
         is_unclear = False
-    elif remembered.width and width > 1 and remembered.text_columns != ["1"]:
+    elif width > 1 and (text_is_elsewhere or partitions_may_be_labels):
         is_unclear = True
-    if not by_number and (is_unclear or options.named_columns):
+    if not by_number and (is_unclear or named):
         first = full[0] if full else []
         raise TaxolakeError(
             f"Can't tell which columns of {file.name} to use. Its first row is {str(first)[:300]}. Name them with "
@@ -76,14 +79,14 @@ def find_layout(file: InputFile, options: CatalogOptions) -> Layout:
 
 def read_rows(file: InputFile, layout: Layout, encoding: str) -> Iterator[tuple[int, list[str]]]:
     """The first line and the cells of each row below the header, blank ones too."""
-    with file.text(encoding, layout.newline) as text:
+    with file.lines(encoding, layout.newline) as text:
         lines = itertools.islice(text, layout.header_line, None)
         if not layout.quoted:
             for line, content in enumerate(lines, layout.header_line + 1):
                 cells = content.rstrip("\r\n").split(layout.separator)
                 yield line, [_unquoted(cell) for cell in cells] if layout.header_line and '""' in content else cells
             return
-        csv.field_size_limit(2**26)
+        csv.field_size_limit(MAX_LINE_BYTES)
         reader = csv.reader(lines, delimiter=layout.separator, strict=True, skipinitialspace=layout.separator != "\t")
         line = layout.header_line + 1
         try:
@@ -108,8 +111,8 @@ Rows = list[tuple[int, list[str]]]
 def _sample_rows(lines: list[str], separator: str) -> Rows:
     """The rows that are not blank, each with its last line."""
     quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    reader = csv.reader((line[:100_000] for line in lines), delimiter=separator, quoting=quoting)  # type: ignore[arg-type]
-    csv.field_size_limit(2**26)
+    reader = csv.reader(lines, delimiter=separator, quoting=quoting)  # type: ignore[arg-type]
+    csv.field_size_limit(MAX_LINE_BYTES)
     return [(reader.line_num, cells) for cells in reader if _filled(cells)]
 
 

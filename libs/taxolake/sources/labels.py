@@ -53,7 +53,7 @@ def _read_text(text: str, separator: str | None) -> tuple[str, ...]:
     if text.startswith("[") and text.endswith("]"):  # a list, as JSON or pandas writes it into a cell
         try:
             return read_labels(list(ast.literal_eval(text)), separator)
-        except (SyntaxError, ValueError, TypeError):
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):  # the last two: nested too deep
             pass
     return _distinct(map(_path, text.split(separator) if separator else [text]))
 

@@ -9,8 +9,9 @@ from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import MAX_CATEGORIES, SEPARATOR, Hierarchy
 from taxolake.sources.catalog_columns import simplified
 from taxolake.sources.labels import BadRow, join_levels
-from taxolake.sources.text_file import InputFile
+from taxolake.sources.text_file import MAX_LINE_BYTES, InputFile
 
+MAX_LINES, MAX_CHARACTERS = 4 * MAX_CATEGORIES, 400 * MAX_CATEGORIES
 _PATH_WITH_ID = re.compile(r"(\S+)\s+[-:]\s+(.+)")
 _PARENT_NAMES = ("parent", "parentid", "parentcategory")
 _CHILD_NAMES = ("child", "childid", "id", "categoryid", "node", "category")
@@ -18,9 +19,7 @@ _CHILD_NAMES = ("child", "childid", "id", "categoryid", "node", "category")
 
 def read_taxonomy(file: InputFile, encoding: str, labels: Collection[str]) -> Hierarchy:
     """The hierarchy, keyed the way that most `labels` name its nodes: by ids, by paths of names, or by paths of ids."""
-    with file.text(encoding) as text:
-        lines = [(number, line.rstrip("\r\n")) for number, line in enumerate(text, 1)]
-    lines = [(number, line) for number, line in lines if line.strip(" \t,;") and not line.startswith("#")]
+    lines = _read_lines(file, encoding)
     if not lines:
         raise TaxolakeError(f"The taxonomy {file.name} is empty.")
     read = (
@@ -43,6 +42,20 @@ def require_labels(taxonomy: str, declared: Hierarchy, labels: Collection[str]) 
 
 
 Lines = list[tuple[int, str]]
+
+
+def _read_lines(file: InputFile, encoding: str) -> Lines:
+    """Those that are neither blank nor comments, with their numbers."""
+    lines, characters = [], 0
+    with file.lines(encoding) as text:
+        for number, line in enumerate(text, 1):
+            characters += len(line)
+            if number > MAX_LINES or characters > MAX_CHARACTERS:
+                limit = f"{MAX_LINES:,} lines" if number > MAX_LINES else f"{MAX_CHARACTERS:,} characters"
+                raise TaxolakeError(f"The taxonomy {file.name} has over {limit}, the limit.")
+            if (line := line.rstrip("\r\n")).strip(" \t,;") and not line.startswith("#"):
+                lines.append((number, line))
+    return lines
 
 
 def _is_tree_of_paths(lines: Lines) -> bool:
@@ -100,6 +113,7 @@ def _as_listed(parent: str, children: Collection[str]) -> str:
 
 def _cells(line: str, separator: str | None) -> list[str]:
     if separator:
+        csv.field_size_limit(MAX_LINE_BYTES)
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     cells = line.split(maxsplit=2)
     return ["", *cells] if len(cells) == 1 else cells
