@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import DAG, BaseHook, Context, Param
+from airflow.sdk import DAG, BaseHook, Connection, Context, Param
 from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException
 
 # Not `spark_default`, which many installations create for themselves and point at YARN.
@@ -32,13 +32,17 @@ SETTINGS: dict[str, tuple[str, str | None]] = {
     "products": ("The name of the data set that is scored.", "products"),
     "new_products": ("The day's file or folder. {date} stands for the run's date, as YYYY-MM-DD.", None),
     "id_column": ("Its column of ids, if the header does not make it plain.", ""),
-    "precision": ("How often accepted categories must be right.", "0.95"),
+    "text_column": ("Its column of text, if the header does not make it plain.", ""),
+    "precision": ("How often accepted categories must be right. `none` accepts them all.", "0.95"),
     "review_file": ("Where to write the rows to review, as .csv. It may hold {date}.", ""),
 }
 _UNSET = "<unset:{}>"
+# A run's time never changes, so a retry on the next day reads the same file.
+_RUN_TIME = "(dag_run.logical_date or dag_run.run_after)"
+RUN_TIME = f"{{{{ {_RUN_TIME} | ts }}}}"
 
 
-def taxolake_dag(name: str, description: str, settings: list[str], **options: Any) -> DAG:
+def taxolake_dag(name: str, description: str, settings: list[str], *, catchup: bool = False, **options: Any) -> DAG:
     """One run at a time, so that `promote latest` means the version that this run trained."""
     params = {
         setting: Param(None, type=["null", "string", "number"], description=SETTINGS[setting][0])
@@ -49,9 +53,10 @@ def taxolake_dag(name: str, description: str, settings: list[str], **options: An
         description=description,
         params=params,
         max_active_runs=1,
-        catchup=False,
+        catchup=catchup,
         tags=["taxolake"],
-        default_args={"retries": 2},
+        # With no start date, catching up goes back to the DAG's last run, and never before its first.
+        default_args={"retries": 2, "start_date": None},
         **options,
     )
 
@@ -61,8 +66,7 @@ def setting(name: str) -> str:
     default = SETTINGS[name][1]
     fallback = _UNSET.format(name) if default is None else default
     value = f"params.{name} or var.value.get('taxolake_{name}', {fallback!r})"
-    # A run's date never changes, so a retry on the next day reads the same file.
-    return f"{{{{ ({value}) | replace('{{date}}', (dag_run.logical_date or dag_run.run_after) | ds) }}}}"
+    return f"{{{{ ({value}) | replace('{{date}}', {_RUN_TIME} | ds) }}}}"
 
 
 def job(task_id: str, script: str, *arguments: str, **options: str) -> SparkSubmitOperator:
@@ -82,7 +86,11 @@ class CheckedSparkSubmit(SparkSubmitOperator):
     """Fails at once, and is not retried, when the connection or a required setting is missing."""
 
     def execute(self, context: Context) -> None:
-        _require_master()
+        connection = _spark_connection()
+        if "k8s" in (connection.conn_type, str(connection.host).partition("://")[0]):
+            # spark-submit exits with 0 whatever the driver's pod did. The provider looks for the pod's exit code
+            # only if it passes the deploy mode itself.
+            self._deploy_mode = connection.extra_dejson.get("deploy-mode") or "cluster"
         given = self.application_args or []
         for name in SETTINGS:
             if any(_UNSET.format(name) in argument for argument in given):
@@ -91,14 +99,15 @@ class CheckedSparkSubmit(SparkSubmitOperator):
         return super().execute(context)
 
 
-def _require_master() -> None:
+def _spark_connection() -> Connection:
     """Left to itself, the Spark provider submits to YARN when it finds no connection."""
     try:
-        master = BaseHook.get_connection(CONNECTION).host
+        connection = BaseHook.get_connection(CONNECTION)
     except AirflowNotFoundException:
-        master = None
-    if not master:
+        connection = None
+    if not (connection and connection.host):
         raise AirflowFailException(
             f"Create the Airflow connection {CONNECTION}, of type spark, with the master as its host: "
             "spark://HOST:7077, local[*], yarn or k8s://URL."
         )
+    return connection

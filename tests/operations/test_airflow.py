@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -19,17 +20,30 @@ pytestmark = pytest.mark.slow
 AIRFLOW = processes.ROOT / ".venv-airflow" / "bin"
 DAGS = processes.ROOT / "jobs" / "dags"
 DAY = "2024-05-17"
-RUN_DAG = f"""
+RUN_DAG = """
 import importlib, json, sys
 from datetime import datetime
 dag = importlib.import_module(sys.argv[1]).dag
-run = dag.test(run_conf=json.loads(sys.argv[2]), logical_date=datetime.fromisoformat("{DAY}T02:00Z"))
-tasks = {{task.task_id: [task.state, task.try_number] for task in run.get_task_instances()}}
-after = {{task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}}
-json.dump({{"state": run.state, "tasks": tasks, "after": after}}, open("outcome.json", "w"))
+run = dag.test(run_conf=json.loads(sys.argv[2]), logical_date=datetime.fromisoformat(sys.argv[3] + "T02:00Z"))
+tasks = {task.task_id: [task.state, task.try_number] for task in run.get_task_instances()}
+after = {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
+json.dump({"state": run.state, "tasks": tasks, "after": after}, open("outcome.json", "w"))
+"""
+# The times of the daily DAG's first run, and of the run that follows one on DAY, as the scheduler works them out.
+NEXT_RUNS = f"""
+import json, pendulum
+from airflow.serialization.serialized_objects import DagSerialization
+from airflow.timetables.base import DagRunInfo
+from daily_scoring import dag
+scheduled = DagSerialization.from_dict(DagSerialization.to_dict(dag))
+last_runs = None, DagRunInfo.exact(pendulum.parse("{DAY}T02:00Z"))
+next_runs = [scheduled.next_dagrun_info(last_automated_run_info=last) for last in last_runs]
+print(json.dumps([run.run_after.isoformat() for run in next_runs]))
 """
 # The real spark-submit. The first time that it has run the script LOSE_ANSWER_OF, it reports a failure.
+# With POD_EXIT_CODE there is no cluster to submit to: it logs how a driver's pod ended, and exits with 0 as Spark does.
 UNRELIABLE_SUBMIT = f"""#!/bin/sh
+[ -z "$POD_EXIT_CODE" ] || {{ printf '\\t exit code: %s\\n' "$POD_EXIT_CODE"; exit 0; }}
 "{Path(sys.executable).with_name("spark-submit")}" "$@" || exit
 case "$*" in *"/$LOSE_ANSWER_OF "*) mkdir "$AIRFLOW_HOME/lost-$LOSE_ANSWER_OF" && exit 1;; esac
 exit 0
@@ -55,9 +69,9 @@ def run_dag(tmp_path_factory):
     variables["PATH"] = os.pathsep.join([str(home), variables["PATH"]])
     processes.output_of([AIRFLOW / "airflow", "db", "migrate"], env=variables, cwd=home)
 
-    def run(name, params, **more):
+    def run(name, params, day=DAY, **more):
         command = [AIRFLOW / "python", "-c", f"import sys; sys.path.append({str(DAGS)!r})\n{RUN_DAG}", name]
-        log = processes.output_of([*command, json.dumps(params, default=str)], env=variables | more, cwd=home)
+        log = processes.output_of([*command, json.dumps(params, default=str), day], env=variables | more, cwd=home)
         print(log)
         return json.loads((home / "outcome.json").read_text()) | {"log": log}
 
@@ -101,6 +115,35 @@ def test_daily_scoring_doubles_nothing_when_a_task_is_retried(pipeline, run_dag,
     assert {row["precision"] for row in predictions} == {0.9}
     with (tmp_path / f"review-{DAY}.csv").open(encoding="utf-8-sig", newline="") as file:
         assert len(list(csv.DictReader(file))) == lake.slice(catalog.REVIEW_QUEUE).count() > 0
+
+
+def test_an_earlier_day_that_runs_again_leaves_the_rows_of_a_later_one(pipeline, run_dag, tmp_path):
+    lake, variables, _ = pipeline
+    (tmp_path / "2024-05-13.csv").write_text("id,title\n1,camp stove\n2,wok\n")
+    (tmp_path / "tuesday.csv").write_text("id,title\n1,bike helmet\n")
+    ingest_catalog(lake, tmp_path / "tuesday.csv", name="week", append=True, as_of="2024-05-14T02:00Z")
+    params = {"new_products": tmp_path / "{date}.csv", "products": "week"}
+    assert run_dag("daily_scoring", params, "2024-05-13", **variables)["state"] == "success"
+    published = {row["id"]: row["text"] for row in rows(lake, catalog.PREDICTIONS, dataset="week")}
+    assert published == {"1": "bike helmet", "2": "wok"}
+
+
+def test_daily_scoring_catches_up_from_its_last_run_and_starts_with_the_present(tmp_path):
+    processes.require((AIRFLOW / "airflow").exists(), "needs Airflow: run `make airflow`")
+    command = [AIRFLOW / "python", "-B", "-c", NEXT_RUNS]
+    output = processes.output_of(command, env=processes.environment(AIRFLOW_HOME=tmp_path), cwd=DAGS)
+    first, after_pause = map(datetime.fromisoformat, json.loads(output.splitlines()[-1]))
+    assert abs(first - datetime.now(UTC)) < timedelta(days=1)
+    assert after_pause == datetime.fromisoformat(f"{DAY}T02:00Z") + timedelta(days=1)
+
+
+@pytest.mark.parametrize(("exit_code", "state"), [("0", "success"), ("1", "failed")])
+def test_on_kubernetes_a_task_ends_as_the_pod_of_its_driver_did(run_dag, tmp_path, exit_code, state):
+    connection = json.dumps({"conn_type": "spark", "host": "k8s://https://127.0.0.1:1"})
+    variables = {"AIRFLOW_CONN_TAXOLAKE_SPARK": connection, "POD_EXIT_CODE": exit_code}
+    outcome = run_dag("weekly_retraining", {"warehouse": tmp_path}, **variables)
+    assert outcome["state"] == outcome["tasks"]["train"][0] == state
+    assert "--deploy-mode cluster" in outcome["log"]
 
 
 def test_weekly_retraining_promotes_only_a_version_that_is_no_worse(run_dag, lake, inputs, tmp_path):
