@@ -37,9 +37,10 @@ def merge_by_id(
 
     `stored` are the columns that the `earlier` files were read by.
     """
-    lake, same_id, is_staged = items.lake, Window.partitionBy("id"), F.col(LAYOUT.name) != STORED
-    uris = [(staged.items / entry.base_name).uri for entry in staged.items.list(".parquet")]
-    rows, time = lake.read_parquet(uris, ITEMS.file_schema.append(LAYOUT)), F.lit(as_of).cast("timestamp")
+    lake, uris = items.lake, [(staged.items / entry.base_name).uri for entry in staged.items.list(".parquet")]
+    rows = lake.read_parquet(uris, ITEMS.file_schema.append(LAYOUT))
+    same_id, is_staged, time = Window.partitionBy("id"), F.col(LAYOUT.name) != STORED, F.lit(as_of).cast("timestamp")
+    # Rows take their turn by position. An outdated one has no turn.
     if earlier:
         rows = rows.unionByName(items.read(earlier).withColumn(LAYOUT.name, F.lit(STORED)))
         is_outdated = is_staged & F.coalesce(F.max("as_of").over(same_id) > time, F.lit(False))
