@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from taxolake.classify.decoding import Decoded
+from taxolake.classify.familiarity import DOUBTFUL
 
-Z = 1.2816
-"""Thresholds meet the target with 90% confidence, one-sided."""
+Z = 1.645
+"""Each bound holds with 95% confidence. Many thresholds are tried, which leaves 90% for the ones that are chosen."""
 
 
 @dataclass(frozen=True)
@@ -19,55 +20,93 @@ class TrackRecord:
     level_confidence: np.ndarray
     """Rows by levels, for the proper prefixes of the predicted path; 0 elsewhere."""
     level_right: np.ndarray
+    units: np.ndarray | None = None
+    """Rows with one number, from 0, are right or wrong together, and count as one. By default each is its own."""
+    familiarity: np.ndarray | None = None
 
     def thresholds(self, precision: float) -> "Thresholds":
         """The lowest that keep the promise for whole paths alone, and for all accepted rows together."""
-        order = np.argsort(-self.confidence, kind="stable")
-        confidence, hits = self.confidence[order], np.cumsum(self.right[order])
-        ends_tie = np.diff(confidence, append=-1) != 0
-        good = np.flatnonzero(ends_tie & (_lower_bound(hits, np.arange(1, len(hits) + 1)) >= precision))
+        units = np.arange(len(self.right)) if self.units is None else self.units
+        familiarity = np.ones(len(self.right)) if self.familiarity is None else self.familiarity
+        confidence, levels = _eligible(self.confidence, self.level_confidence, familiarity, precision)
         # The surplus of the sure rows must not carry in rows that are more likely wrong than right.
         floor = min(0.5, precision)
-        whole = max(confidence[good[-1]], floor) if len(good) else np.inf
-        rest = self.confidence < whole
-        accepted, right = (~rest).sum(), self.right[~rest].sum()
-        levels, level_right = self.level_confidence[rest], self.level_right[rest]
+        whole = max(_lowest_threshold(confidence, self.right, units, precision), floor)
+        is_whole = confidence >= whole
+        rest = np.flatnonzero(~is_whole)
+        whole_hits, levels = self.right[is_whole].sum(), levels[rest]
         for prefix in np.linspace(floor, 0.9995, 500):
             depth = _deepest(levels, prefix)
-            backed = np.flatnonzero(depth)
-            also_right = level_right[backed, depth[backed] - 1].sum()
-            together = _lower_bound(right + also_right, accepted + len(backed)) if len(backed) else 0
-            if also_right >= precision * len(backed) and together >= precision:
-                return Thresholds(whole, prefix)
-        return Thresholds(whole, np.inf)
+            backed_off = rest[depth > 0]
+            hits = self.level_right[backed_off, depth[depth > 0] - 1].sum()
+            if not len(backed_off) or hits < precision * len(backed_off):
+                continue
+            sizes = np.bincount(np.r_[units[is_whole], units[backed_off]])
+            if _lower_bound(whole_hits + hits, sizes.sum(), (sizes**2).sum()) >= precision:
+                return Thresholds(precision, whole, prefix)
+        return Thresholds(precision, whole, np.inf)
 
 
 @dataclass(frozen=True)
 class Thresholds:
+    precision: float
     whole: float
     prefix: float
+    for_variants: "Thresholds | None" = None
+    """Those of variants of the training rows, where the model has a record of such. Else these serve all rows."""
 
     @property
     def accept_nothing(self) -> bool:
+        """Of new products."""
         return self.whole == self.prefix == np.inf
 
     def accepted_depth(self, decoded: Decoded, depth: np.ndarray) -> np.ndarray:
         """How many steps of each row's path are accepted: 0 sends it to review."""
-        backed_off = _deepest(prefix_confidence(decoded, depth), self.prefix)
-        return np.where(decoded.confidence >= self.whole, depth, backed_off) * (decoded.known > 0)
+        prefixes = prefix_confidence(decoded, depth)
+        confidence, prefixes = _eligible(decoded.confidence, prefixes, decoded.familiarity, self.precision)
+        accepted = np.where(confidence >= self.whole, depth, _deepest(prefixes, self.prefix)) * (decoded.known > 0)
+        if self.for_variants is None:
+            return accepted
+        return np.where(decoded.is_variant, self.for_variants.accepted_depth(decoded, depth), accepted)
 
 
 def prefix_confidence(decoded: Decoded, depth: np.ndarray) -> np.ndarray:
     return decoded.level_confidence * (np.arange(1, decoded.level_confidence.shape[1] + 1) < depth[:, None])
 
 
+def _eligible(
+    confidence: np.ndarray, prefixes: np.ndarray, familiarity: np.ndarray, precision: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both confidences, with -1 where a row may belong to no category at all, which no held-out row does."""
+    doubtful = familiarity < DOUBTFUL
+    return np.where(doubtful & (confidence < precision), -1, confidence), np.where(doubtful[:, None], -1, prefixes)
+
+
+def _lowest_threshold(confidence: np.ndarray, right: np.ndarray, units: np.ndarray, precision: float) -> float:
+    """The rows above it must claim the target as well as reach it, so that a run of luck alone sets none."""
+    order = np.argsort(-confidence, kind="stable")
+    confidence, rows = confidence[order], np.arange(1, len(order) + 1)
+    squares = np.cumsum(2 * _earlier_repeats(units[order]) + 1)
+    reached = _lower_bound(np.cumsum(right[order]), rows, squares) >= precision
+    claimed = np.cumsum(confidence) >= precision * rows
+    ends_tie = np.diff(confidence, append=-1) != 0
+    return confidence[reached & claimed & ends_tie].min(initial=np.inf)
+
+
+def _earlier_repeats(values: np.ndarray) -> np.ndarray:
+    """For each value, how often it occurs before."""
+    order, repeats = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
+    repeats[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return repeats
+
+
 def _deepest(level_confidence: np.ndarray, threshold: float) -> np.ndarray:
     return np.cumprod(level_confidence >= threshold, axis=1).sum(axis=1)
 
 
-def _lower_bound(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Wilson's score interval, with a continuity correction."""
-    share = np.maximum(hits - 0.5, 0) / rows
-    return (share + Z**2 / (2 * rows) - Z * np.sqrt(share * (1 - share) / rows + Z**2 / (4 * rows**2))) / (
-        1 + Z**2 / rows
-    )
+def _lower_bound(hits: np.ndarray, rows: np.ndarray, squared_unit_sizes: np.ndarray) -> np.ndarray:
+    """Wilson's score interval with a continuity correction, at Kish's effective sample size."""
+    size = rows**2 / squared_unit_sizes
+    share = np.maximum(hits / rows - 0.5 / size, 0)
+    margin = Z * np.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2))
+    return (share + Z**2 / (2 * size) - margin) / (1 + Z**2 / size)

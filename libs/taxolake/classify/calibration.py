@@ -25,7 +25,9 @@ class OutcomeCalibration:
     """A scalar: how many outcomes the model has. With all of them listed, "none of these" is impossible."""
 
     @classmethod
-    def fit(cls, found: Candidates, right: np.ndarray, default: np.ndarray, outcomes: int) -> "OutcomeCalibration":
+    def fit(
+        cls, found: Candidates, right: np.ndarray, default: np.ndarray, outcomes: int, rows_per_unit: float = 1
+    ) -> "OutcomeCalibration":
         rows, evidence = found.rows, found.evidence.astype(np.float64)
         open_rows = np.diff(found.offsets) < outcomes
         listed = np.bincount(rows, right, len(open_rows)) > 0
@@ -37,7 +39,7 @@ class OutcomeCalibration:
             value = -np.log(np.r_[chosen[right], none[missed]] + 1e-300).sum()
             return value, np.r_[(chosen * counted - right) @ evidence, (none - missed).sum()]
 
-        return cls(_minimise(loss, start, right.sum()), np.array(outcomes))
+        return cls(_minimise(loss, start, right.sum(), rows_per_unit), np.array(outcomes))
 
     def probabilities(self, found: Candidates) -> np.ndarray:
         chosen = self._split(found)[0]
@@ -64,7 +66,13 @@ class LabelCalibration:
 
     @classmethod
     def fit(
-        cls, found: Candidates, right: np.ndarray, default: np.ndarray, truth: sparse.csr_array, rows_under: np.ndarray
+        cls,
+        found: Candidates,
+        right: np.ndarray,
+        default: np.ndarray,
+        truth: sparse.csr_array,
+        rows_under: np.ndarray,
+        rows_per_unit: float = 1,
     ) -> "LabelCalibration":
         evidence = np.c_[found.evidence.astype(np.float64), np.ones(len(right))]
 
@@ -72,7 +80,7 @@ class LabelCalibration:
             logits = evidence @ weights
             return (np.logaddexp(0, logits) - right * logits).sum(), (_sigmoid(logits) - right) @ evidence
 
-        weights = _minimise(loss, np.r_[default, 0.0], right.sum())
+        weights = _minimise(loss, np.r_[default, 0.0], right.sum(), rows_per_unit)
         return cls(weights, tune_thresholds(found.nodes, _sigmoid(evidence @ weights), right, truth, rows_under))
 
     @classmethod
@@ -85,6 +93,9 @@ class LabelCalibration:
         return np.where(found.known[found.rows] == 0, UNKNOWN_TEXT_TRUST * chosen, chosen)
 
 
+Calibration = OutcomeCalibration | LabelCalibration
+
+
 def _weigh(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (evidence * weights).sum(axis=1)  # BLAS would round a row differently in another batch
 
@@ -93,18 +104,22 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _minimise(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray, answers: int) -> np.ndarray:
-    """Pulled towards `start`. A few right answers may cast doubt on the method, but not turn its ranking over."""
+def _minimise(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray, answers: int, rows_per_unit: float
+) -> np.ndarray:
+    """Pulled towards `start`. A few right answers may cast doubt on the method, but not turn its ranking over.
+
+    The rows of one family repeat one answer, so each counts for `1 / rows_per_unit`.
+    """
     from scipy.optimize import Bounds, minimize  # slow to import, and scoring never needs it
     from threadpoolctl import threadpool_limits
 
     def pulled(weights: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = loss(weights)
-        return value + PULL_TO_DEFAULT * ((weights - start) ** 2).sum() / 2, gradient + PULL_TO_DEFAULT * (
-            weights - start
-        )
+        pull = PULL_TO_DEFAULT * (weights - start)
+        return value / rows_per_unit + (pull * (weights - start)).sum() / 2, gradient / rows_per_unit + pull
 
-    reach = np.r_[np.full(len(start) - 1, answers / ANSWERS_PER_WEIGHT), np.inf]
+    reach = np.r_[np.full(len(start) - 1, answers / rows_per_unit / ANSWERS_PER_WEIGHT), np.inf]
     lowest, highest = start - reach, np.where(start > 0, np.inf, start + reach)
     lowest[0] = max(lowest[0], start[0] / 4)
     with threadpool_limits(1):  # the same sums, and so the same model, on any number of cores

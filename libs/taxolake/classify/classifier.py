@@ -11,9 +11,11 @@ import pyarrow as pa
 from scipy import sparse
 
 from taxolake.classify.acceptance import Thresholds, TrackRecord
-from taxolake.classify.calibration import LabelCalibration, OutcomeCalibration
-from taxolake.classify.decoding import Decoded, decode_labels, decode_outcomes
-from taxolake.classify.method import Candidates, Scorer, scorer_class
+from taxolake.classify.calibration import Calibration, LabelCalibration, OutcomeCalibration
+from taxolake.classify.decoding import Decoded, Decoder
+from taxolake.classify.familiarity import Familiarity
+from taxolake.classify.family_keys import FamilyKeys, KnownFamilies
+from taxolake.classify.method import Scorer, scorer_class
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_contents import ModelContents, named_arrays
@@ -25,25 +27,30 @@ _REASONS = pa.array([None, NO_TEXT, NO_KNOWN_WORD])
 
 
 @dataclass(frozen=True)
-class Decoder:
-    """Everything between a scorer's candidates and a prediction."""
+class Variants:
+    """A further size or colour of a product that was trained on is far easier than a new product. So such rows have a
+    calibration and a record of their own."""
 
-    hierarchy: Hierarchy
-    calibration: OutcomeCalibration | LabelCalibration
-    spill: np.ndarray
-    correction: str
-    at_least_one: bool
+    known: KnownFamilies
+    calibration: Calibration
+    record: TrackRecord
 
-    @property
-    def multi_label(self) -> bool:
-        return isinstance(self.calibration, LabelCalibration)
+    def arrays(self) -> dict[str, np.ndarray]:
+        parts = {"keys": self.known.family_keys, "known": self.known, "calibration": self.calibration}
+        return {
+            name: array
+            for part, holder in (parts | {"record": self.record}).items()
+            for name, array in named_arrays(f"variant_{part}", holder).items()
+        }
 
-    def __call__(self, found: Candidates) -> Decoded:
-        probabilities = self.calibration.probabilities(found)
-        if isinstance(self.calibration, LabelCalibration):
-            thresholds = self.calibration.thresholds
-            return decode_labels(self.hierarchy, found, probabilities, thresholds, self.correction, self.at_least_one)
-        return decode_outcomes(self.hierarchy, found, probabilities, self.spill)
+    @classmethod
+    def restore(cls, contents: ModelContents, kind: type[Calibration]) -> "Variants | None":
+        if not (keys := contents.under("variant_keys")):
+            return None
+        known = KnownFamilies(FamilyKeys(**keys), **contents.under("variant_known"))
+        return cls(
+            known, kind(**contents.under("variant_calibration")), TrackRecord(**contents.under("variant_record"))
+        )
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ class Classifier:
     scorer: Scorer
     decoder: Decoder
     record: TrackRecord
+    """On new products."""
+    variants: Variants | None = None
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -86,11 +95,17 @@ class Classifier:
         if not 0 < precision < 1:
             raise TaxolakeError(f"The precision must lie between 0 and 1, such as 0.95, not {precision}.")
         if precision not in self._thresholds:
-            self._thresholds[precision] = self.record.thresholds(precision)
+            self._thresholds[precision] = replace(
+                self.record.thresholds(precision),
+                for_variants=self.variants.record.thresholds(precision) if self.variants else None,
+            )
         return self._thresholds[precision]
 
     def decode(self, texts: list[str]) -> Decoded:
-        return self.decoder(self.scorer.score(pa.array(texts, pa.string())))
+        found = self.scorer.score(pa.array(texts, pa.string()))
+        if not self.variants:
+            return self.decoder(found)
+        return self.decoder(found, (self.variants.known.contain(texts), self.variants.calibration))
 
     def predict_batch(self, texts: list[str | None], top_k: int, thresholds: Thresholds | None) -> dict[str, pa.Array]:
         blank = np.array([not text or text.isspace() for text in texts], bool)
@@ -107,6 +122,8 @@ class Classifier:
         candidates = pa.StructArray.from_arrays(
             [paths, pa.array(decoded.probabilities[listed])], fields=list(CANDIDATE)
         )
+        step_confidence = decoded.level_confidence[np.arange(count), accepted - 1]
+        accepted_confidence = np.where(accepted == depth, decoded.confidence[:count], step_confidence)
         steps = decoded.level_confidence[:count][np.arange(decoded.level_confidence.shape[1]) < depth[:, None]]
         return {
             "path": keys.take(pa.array(best, mask=blank)),
@@ -118,6 +135,8 @@ class Classifier:
             else pa.nulls(count, pa.list_(pa.string())),
             "accepted_path": keys.take(pa.array(self.hierarchy.path_matrix[best, accepted - 1], mask=accepted == 0)),
             "reason": _REASONS.take(np.where(blank, 1, 2 * (decoded.known[:count] == 0))),
+            "accepted_confidence": pa.array(accepted_confidence, mask=accepted == 0),
+            "familiarity": pa.array(decoded.familiarity[:count], mask=blank | (self.decoder.familiarity is None)),
         }
 
     def contents(self) -> ModelContents:
@@ -132,6 +151,8 @@ class Classifier:
         }
         arrays = {f"scorer/{name}": array for name, array in scorer.arrays.items()}
         arrays |= named_arrays("calibration", decoder.calibration) | named_arrays("record", self.record)
+        arrays |= named_arrays("familiarity", decoder.familiarity) if decoder.familiarity else {}
+        arrays |= self.variants.arrays() if self.variants else {}
         return ModelContents(description, arrays | {"spill": decoder.spill})
 
     @classmethod
@@ -141,10 +162,11 @@ class Classifier:
         scorer = scorer_class(described["method"]).restore(stored, hierarchy)
         kind = LabelCalibration if described["multi_label"] else OutcomeCalibration
         calibration = kind(**contents.under("calibration"))
-        decoder = Decoder(
-            hierarchy, calibration, contents.arrays["spill"], described["correction"], described["at_least_one"]
-        )
-        return cls(described["method"], scorer, decoder, TrackRecord(**contents.under("record")))
+        familiarity = Familiarity(**arrays) if (arrays := contents.under("familiarity")) else None
+        spill, correction = contents.arrays["spill"], described["correction"]
+        decoder = Decoder(hierarchy, calibration, spill, correction, described["at_least_one"], familiarity)
+        record = TrackRecord(**contents.under("record"))
+        return cls(described["method"], scorer, decoder, record, Variants.restore(contents, kind))
 
     @cached_property
     def _thresholds(self) -> dict[float, Thresholds]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from taxolake.classify.calibration import Calibration, LabelCalibration
+from taxolake.classify.familiarity import Familiarity
 from taxolake.classify.method import Candidates
 from taxolake.hierarchy.correction import correct_labels
 from taxolake.hierarchy.hierarchy import Hierarchy
@@ -22,10 +24,48 @@ class Decoded:
     level_confidence: np.ndarray
     """Rows by levels, for the steps of `best`'s path; 0 below its end."""
     known: np.ndarray
+    familiarity: np.ndarray
+    is_variant: np.ndarray
 
 
-def decode_outcomes(hierarchy: Hierarchy, found: Candidates, probabilities: np.ndarray, spill: np.ndarray) -> Decoded:
-    """`spill` is, for each level, how often the best path's step is right although no candidate is."""
+@dataclass(frozen=True)
+class Decoder:
+    """Everything between a scorer's candidates and a prediction."""
+
+    hierarchy: Hierarchy
+    calibration: Calibration
+    spill: np.ndarray
+    """For each level, how often the best path's step is right although no candidate is."""
+    correction: str
+    at_least_one: bool
+    familiarity: Familiarity | None = None
+
+    @property
+    def multi_label(self) -> bool:
+        return isinstance(self.calibration, LabelCalibration)
+
+    def __call__(self, found: Candidates, variants: tuple[np.ndarray, Calibration] | None = None) -> Decoded:
+        """`variants` marks the rows that are variants of training rows, and has the calibration for those."""
+        is_variant, for_variants = variants or (np.zeros(len(found.known), bool), self.calibration)
+        probabilities, entries = self.calibration.probabilities(found), is_variant[found.rows]
+        probabilities[entries] = for_variants.probabilities(found.take(np.flatnonzero(is_variant)))
+        if isinstance(self.calibration, LabelCalibration) and isinstance(for_variants, LabelCalibration):
+            needed = np.where(entries, for_variants.thresholds[found.nodes], self.calibration.thresholds[found.nodes])
+            chosen = probabilities >= needed
+            parts = _decode_labels(self.hierarchy, found, probabilities, chosen, self.correction, self.at_least_one)
+        else:
+            parts = _decode_outcomes(self.hierarchy, found, probabilities, self.spill)
+        familiarity = self.familiarity.of(found) if self.familiarity else 1.0
+        return Decoded(*parts, found.known, np.where(is_variant, 1.0, familiarity), is_variant)
+
+
+_Prediction = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The fields of `Decoded`, up to `level_confidence`."""
+
+
+def _decode_outcomes(
+    hierarchy: Hierarchy, found: Candidates, probabilities: np.ndarray, spill: np.ndarray
+) -> _Prediction:
     rows, count = found.rows, len(found.known)
     order = np.lexsort((-probabilities, rows))
     nodes, probabilities = found.nodes[order], probabilities[order]
@@ -38,21 +78,18 @@ def decode_outcomes(hierarchy: Hierarchy, found: Candidates, probabilities: np.n
     # A path's last step is the outcome itself, unless that has children.
     leaves = np.flatnonzero(hierarchy.is_leaf[nodes[first]])
     levels[leaves, hierarchy.levels[nodes[first]][leaves] - 1] = probabilities[first][leaves]
-    return Decoded(
-        found.offsets, nodes, probabilities, nodes[first], probabilities[first], np.minimum(levels, 1), found.known
-    )
+    return found.offsets, nodes, probabilities, nodes[first], probabilities[first], np.minimum(levels, 1)
 
 
-def decode_labels(
+def _decode_labels(
     hierarchy: Hierarchy,
     found: Candidates,
     probabilities: np.ndarray,
-    thresholds: np.ndarray,
+    chosen: np.ndarray,
     correction: str,
     at_least_one: bool,
-) -> Decoded:
+) -> _Prediction:
     rows, shape = found.rows, (len(found.known), len(hierarchy))
-    chosen = probabilities >= thresholds[found.nodes]
     likeliest = np.lexsort((-probabilities, rows))[found.offsets[:-1]]
     chosen[likeliest] |= at_least_one
     marks = sparse.csr_array((np.ones(chosen.sum(), bool), (rows[chosen], found.nodes[chosen])), shape=shape)
@@ -76,7 +113,7 @@ def decode_labels(
     paths, each_row = hierarchy.path_matrix[best], np.arange(shape[0])
     levels = probability(each_row[:, None], np.where(paths >= 0, paths, best[:, None])) * (paths >= 0)
     order = np.lexsort((-sure, label_rows))
-    return Decoded(labels.indptr, nodes[order], sure[order], best, probability(each_row, best), levels, found.known)
+    return labels.indptr, nodes[order], sure[order], best, probability(each_row, best), levels
 
 
 def _cells_above(hierarchy: Hierarchy, labels: sparse.csr_array) -> np.ndarray:

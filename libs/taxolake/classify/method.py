@@ -48,7 +48,19 @@ class Candidates:
     score of the whole path on single-label data, the node's logit or margin on multi-label data. Calibration learns
     how to weigh any further columns."""
     known: np.ndarray
-    """For each text, the share of its words that occur in the training rows."""
+    """For each text, the share of its words or n-grams that occur in the training rows; 0 if no word does."""
+
+    @classmethod
+    def concatenate(cls, parts: "list[Candidates]") -> "Candidates":
+        sizes = np.concatenate([np.diff(part.offsets) for part in parts])
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("nodes", "evidence", "known"))
+        return cls(np.r_[0, np.cumsum(sizes)], *arrays)
+
+    def take(self, rows: np.ndarray) -> "Candidates":
+        sizes = np.diff(self.offsets)[rows]
+        offsets = np.r_[0, np.cumsum(sizes)]
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        return Candidates(offsets, self.nodes[entries], self.evidence[entries], self.known[rows])
 
     @property
     def rows(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from taxolake.classify.branches import Branches, choice_marks
 from taxolake.classify.node_plan import Learner, Problem, Unit, plan_tasks
-from taxolake.classify.training_set import TrainingSet
+from taxolake.classify.training_set import TrainingSet, seen_by_fit
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.hierarchy.marks import as_lists, from_lists
 from taxolake.lake.task_results import gather
@@ -106,7 +106,7 @@ class _Router:
         in_shard = batch["key"].to_numpy()[rows] % self.shards[units] == self.shard[units]
         units, rows = units[in_shard], rows[in_shard]
         nodes = as_lists(hierarchy.encode(batch["labels"]))
-        table = batch.select(["key", "fold", "text"]).append_column("nodes", nodes)
+        table = batch.select(["key", "fold", "variant_fold", "text"]).append_column("nodes", nodes)
         starts = np.flatnonzero(np.diff(self.task_keys[units], prepend=-1))
         parcels = []
         for start, stop in itertools.pairwise([*starts, len(units)]):
@@ -138,7 +138,7 @@ def _fit_unit(
     x = learner.features(rows["text"].to_pylist())
     fits = [learner.fit(x, marks, seed)]
     for fold in range(folds):
-        kept = np.flatnonzero(rows["fold"].to_numpy() != fold)
+        kept = np.flatnonzero(seen_by_fit(rows, fold))
         fits.append(
             fits[0] if len(kept) == len(rows) else learner.fit(x[kept], marks[kept], seed) if len(kept) else None
         )

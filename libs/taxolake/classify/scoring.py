@@ -30,6 +30,7 @@ from taxolake.text.batches import text_batches
 
 ROW_GROUP_BYTES = 32 * 2**20
 PREDICTED = ["path", "confidence", "level_confidence", "candidates", "labels", "accepted_path", "reason"]
+PREDICTED += ["accepted_confidence", "familiarity"]
 
 
 class SparkClassifier:

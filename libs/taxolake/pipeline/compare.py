@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from taxolake.classify.families import labelled
 from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.folds import with_folds
 from taxolake.classify.method import scorer_class
 from taxolake.classify.scoring import SparkClassifier
-from taxolake.classify.training_set import labelled
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.folder import Folder

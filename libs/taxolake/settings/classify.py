@@ -54,7 +54,13 @@ class HeldOutSettings(Section):
 
 
 class MultiLabelSettings(Section):
+    enabled: bool | None = None
+    """Whether a model gives several labels to a row. By default it does if one row in twenty has several."""
     correction: Literal["child", "parent"] = "child"
     """`child` adds the ancestors of each predicted label; `parent` drops a label unless all of them are predicted."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """A fixed threshold on the method's own probabilities. By default they are calibrated and thresholds are tuned."""
+
+    def applies(self, share_with_several_labels: float) -> bool:
+        """A multi-label model is less accurate on rows with one label, which a few rows with more don't repay."""
+        return share_with_several_labels >= 1 / 20 if self.enabled is None else self.enabled

@@ -40,3 +40,12 @@ def build(keys: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
     for i in range(len(keys)):
         key = np.int64(keys[i])
         table[find(table, 0, len(table), key)] = key << 32 | values[i]
+
+
+@numba.njit(cache=True, nogil=True)
+def look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The value of each key, or 0."""
+    values = np.empty(len(keys), np.int64)
+    for i in range(len(keys)):
+        values[i] = table[find(table, 0, len(table), np.int64(keys[i]))] & VALUE_MASK
+    return values

@@ -1,7 +1,7 @@
 """TF-IDF vectors of words, word pairs and character n-grams."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numba
@@ -17,7 +17,7 @@ from taxolake.text.normalise import character_kinds, code_points
 
 
 class Vectors(NamedTuple):
-    """A CSR matrix's three arrays, and the share of each text's words that the vocabulary has."""
+    """A CSR matrix's three arrays, and the share of each text that the vocabulary has: 0 without any of its words."""
 
     values: np.ndarray
     features: np.ndarray
@@ -34,26 +34,41 @@ class NgramCounts:
 
     @classmethod
     def of(cls, texts: Sequence[str], recipe: Recipe) -> "NgramCounts":
-        hashes, counts = np.unique(_hash_texts(texts, recipe)[1], return_counts=True)
+        return cls.of_hashes(_hash_texts(texts, recipe)[1])
+
+    @classmethod
+    def of_hashes(cls, hashes: np.ndarray) -> "NgramCounts":
+        hashes, counts = np.unique(hashes, return_counts=True)
         return cls(hashes, counts.astype(np.int32))
 
     @classmethod
     def sum(cls, parts: Iterable["NgramCounts"]) -> "NgramCounts":
-        """Merges whenever the parts that wait outgrow the total, so time stays near linear and memory near its size."""
-        waiting = [cls(np.empty(0, np.uint32), np.empty(0, np.int32))]
+        total = NgramTotal()
         for part in parts:
-            waiting.append(part)
-            if sum(len(other.hashes) for other in waiting[1:]) > 2 * len(waiting[0].hashes):
-                waiting = [cls._merge(waiting)]
-        return cls._merge(waiting)
+            total.add(part)
+        return total.counts()
 
-    @classmethod
-    def _merge(cls, parts: list["NgramCounts"]) -> "NgramCounts":
+
+class NgramTotal:
+    """Merges whenever the parts that wait outgrow the total, so time stays near linear and memory near its size."""
+
+    def __init__(self) -> None:
+        self.parts = [NgramCounts(np.empty(0, np.uint32), np.empty(0, np.int32))]
+
+    def add(self, part: NgramCounts) -> None:
+        self.parts.append(part)
+        if sum(len(other.hashes) for other in self.parts[1:]) > 2 * len(self.parts[0].hashes):
+            self.parts = [self.counts()]
+
+    def counts(self) -> NgramCounts:
+        parts = [part for part in self.parts if len(part.hashes)] or self.parts[:1]
+        if len(parts) == 1:
+            return parts[0]
         packed = np.concatenate([part.hashes.astype(np.uint64) << 32 | part.counts.astype(np.uint64) for part in parts])
         packed.sort()
         hashes = (packed >> 32).astype(np.uint32)
         starts = np.flatnonzero(np.diff(hashes, prepend=np.uint32(0)))
-        return cls(hashes[starts], np.add.reduceat(packed.astype(np.int32), starts, dtype=np.int32))
+        return NgramCounts(hashes[starts], np.add.reduceat(packed.astype(np.int32), starts, dtype=np.int32))
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,14 @@ class Ngrams:
         kinds = np.r_[hashes & 3, np.arange(4)]
         idf = 1 + np.log((1 + texts) / (1 + np.r_[seen.counts[order], np.ones(4)]))
         return cls(recipe, table, (idf * recipe.kind_weights[kinds]).astype(np.float32))
+
+    def without(self, hashes: np.ndarray) -> "Ngrams":
+        """The same features, but for those of some n-grams, which then count as unseen."""
+        entries = self.table[self.table != 0]
+        entries = entries[~np.isin((entries >> 32).astype(np.uint32), hashes, assume_unique=True)]
+        table = np.zeros_like(self.table)
+        hash_table.build((entries >> 32).astype(np.uint32), entries.astype(np.uint32), table)
+        return replace(self, table=table)
 
     @property
     def width(self) -> int:
@@ -157,7 +180,7 @@ def _weigh(
     """
     used, start = 0, 0
     for text in range(len(offsets) - 1):
-        first, squares, words, known_words = used, 0.0, 0, 0
+        first, squares, known_squares, known_words = used, 0.0, 0.0, 0
         for i in range(start, offsets[text + 1]):
             if i + 16 < len(hashes):
                 prefetch(table, home(np.int64(hashes[i + 16]), len(table)))
@@ -165,12 +188,12 @@ def _weigh(
             entry = table[find(table, 0, len(table), key)]
             value = values[i] * weights[entry & VALUE_MASK if entry else len(weights) - 4 + (key & 3)]
             squares += value * value
-            words += key & 3 == WORD
             if entry:
+                known_squares += value * value
                 known_words += key & 3 == WORD
                 features[used], values[used] = entry & VALUE_MASK, value
                 used += 1
         for i in range(first, used):
             values[i] *= np.float32(1 / np.sqrt(squares))
-        known[text] = known_words / max(words, 1)
+        known[text] = known_squares / squares if known_words else 0
         start, offsets[text + 1] = offsets[text + 1], used

@@ -9,7 +9,7 @@ from pyspark.sql import Window
 from pyspark.sql import functions as F
 
 from taxolake.classify.linear.exemplars import Exemplars, rows_for_each
-from taxolake.classify.training_set import TrainingSet
+from taxolake.classify.training_set import TrainingSet, seen_by_fit
 from taxolake.lake.folder import Folder
 from taxolake.lake.shipping import ship
 from taxolake.text.batches import text_batches
@@ -32,7 +32,9 @@ def centred(data: TrainingSet, encoder: Encoder) -> list[tuple[Encoder, Exemplar
     """From annotated rows: the encoder with their centre, and exemplars; for all rows, then without each fold."""
     size = 2 * encoder.dimension
     digest = f"sha2(left(text, length(text) - {size}), 256) as digest"
-    rows = data.rows.selectExpr("key", "fold", "labels[0] as label", digest, f"right(text, {size}) as text")
+    rows = data.rows.selectExpr(
+        "key", "fold", "variant_fold", "labels[0] as label", digest, f"right(text, {size}) as text"
+    )
     rank = F.row_number().over(Window.partitionBy("label").orderBy("key"))
     chosen = rows.withColumn("rank", rank).where(F.col("rank") <= rows_for_each(data.own_rows))
     sample = data.lake.collect(chosen).sort_by("key").to_pydict()
@@ -41,8 +43,8 @@ def centred(data: TrainingSet, encoder: Encoder) -> list[tuple[Encoder, Exemplar
     encoders = [encoder, *[for_folds] * data.folds]
     if data.multi_label:
         return [(each, None) for each in encoders]
-    vectors, folds = encoder.embeddings(sample["text"]), np.array(sample["fold"])
+    vectors = encoder.embeddings(sample["text"])
     nodes = np.array([data.hierarchy.index[label] for label in sample["label"]])
-    seen = [np.ones(len(folds), bool), *(folds != fold for fold in range(data.folds))]
+    seen = [np.ones(len(nodes), bool), *(seen_by_fit(sample, fold) for fold in range(data.folds))]
     exemplars = (Exemplars.of(vectors[kept], nodes[kept], len(data.hierarchy)) for kept in seen)
     return list(zip(encoders, exemplars, strict=True))

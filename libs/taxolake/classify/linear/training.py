@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from taxolake.settings.classify import LinearSettings
 from taxolake.text.batches import text_batches
 from taxolake.text.encoder import Encoder
 from taxolake.text.ngram_hashes import Recipe
-from taxolake.text.ngrams import NgramCounts, Ngrams
+from taxolake.text.ngrams import NgramCounts, Ngrams, NgramTotal
 
 if TYPE_CHECKING:
     from taxolake.classify.linear.estimator_learner import EstimatorLearner
@@ -36,7 +37,7 @@ STYLE_ROWS, TRIGRAM_ROWS = 40_000, 200_000
 
 
 def train_linear(data: TrainingSet) -> list[Linear]:
-    """The model of all rows, then one for each fold. They share the vocabulary and every Spark stage."""
+    """The model of all rows, then one for each fold. They share the features and every Spark stage."""
     lake, settings = data.lake, _settings_for(data)
     parent_learner: Callable[..., Any] = SvmLearner
     if settings.node_classifier:
@@ -47,7 +48,7 @@ def train_linear(data: TrainingSet) -> list[Linear]:
     branches = Branches.of(data.hierarchy, data.own_rows, data.multi_label)
     check_outputs(branches.widths)
     with lake.step("Counting n-grams"):
-        counts = _count_ngrams(data, recipe := _recipe_for(data))
+        counts, only_in_fold = _count_ngrams(data, recipe := _recipe_for(data))
         ngrams = Ngrams.fit(counts, data.rows_under[-1], recipe, settings.max_features)
     data = with_clusters(data, branches, ngrams)
     branches = Branches.of(data.hierarchy, data.own_rows, data.multi_label)
@@ -66,9 +67,11 @@ def train_linear(data: TrainingSet) -> list[Linear]:
         basis = ship(lake.spark, features), features.width, values / data.bytes_under[-1], settings
         with lake.step(f"Training the models of {len(branches.widths):,} parents"):
             banks = _train_parents(data, branches, parent_learner(*basis))
+        # A fold's rows must look as unfamiliar to its model as new rows will.
+        vocabularies = [ngrams, *map(ngrams.without, only_in_fold)]
         models = [
-            replace(untrained, parents=bank, encoder=own, exemplars=exemplars)
-            for bank, (own, exemplars) in zip(banks, extras, strict=True)
+            replace(untrained, ngrams=vocabulary, parents=bank, encoder=own, exemplars=exemplars)
+            for vocabulary, bank, (own, exemplars) in zip(vocabularies, banks, extras, strict=True)
         ]
         if not settings.rescore:
             return models
@@ -108,8 +111,22 @@ def _train_parents(
     return [EstimatorBank(learner.width, models, branches.widths) for models in by_fit]
 
 
-def _count_ngrams(data: TrainingSet, recipe: Recipe) -> NgramCounts:
-    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, NgramCounts]]:
-        yield 0, NgramCounts.sum(NgramCounts.of(texts, recipe) for _, texts in text_batches(batches))
+def _count_ngrams(data: TrainingSet, recipe: Recipe) -> tuple[NgramCounts, list[np.ndarray]]:
+    """The counts of all rows and, for each fold, the n-grams that no row outside it has."""
+    folds = range(-1, data.folds)
 
-    return NgramCounts.sum(gather(data.lake, data.rows.select("text"), count))
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, list[NgramCounts]]]:
+        totals = [NgramTotal() for _ in folds]
+        for part, texts in text_batches(batches):
+            for fold, total in zip(folds, totals, strict=True):
+                total.add(NgramCounts.of(list(compress(texts, part["fold"].to_numpy() == fold)), recipe))
+        yield 0, [total.counts() for total in totals]
+
+    totals = [NgramTotal() for _ in folds]
+    for parts in gather(data.lake, data.rows.select("text", "fold"), count):
+        for total, part in zip(totals, parts, strict=True):
+            total.add(part)
+    by_fold = [total.counts() for total in totals]
+    counts = NgramCounts.sum(by_fold)
+    everywhere = (counts.counts[np.searchsorted(counts.hashes, own.hashes)] for own in by_fold[1:])
+    return counts, [own.hashes[own.counts == total] for own, total in zip(by_fold[1:], everywhere, strict=True)]

@@ -74,6 +74,8 @@ PREDICTIONS = Table(
         column("reason", TEXT, "Why the row has no category or can't be accepted"),
         column("top_k", INT, "The `--top-k` of the run that scored the row"),
         column("precision", DOUBLE, "Its `--precision`; without one every path is accepted"),
+        column("accepted_confidence", DOUBLE, "The calibrated probability that `accepted_path` is right"),
+        column("familiarity", DOUBLE, "The share of held-out rows that were no more like the training rows than this"),
     ],
 )
 

@@ -1,0 +1,110 @@
+"""Grouping a catalog's rows into families, the variants of one product, so that a split keeps each on one side."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+from taxolake.classify.family_keys import FamilyKeys, Keys, KnownFamilies
+from taxolake.lake.folder import Folder
+from taxolake.lake.shipping import ship
+from taxolake.lake.task_results import gather
+from taxolake.lake.warehouse import Warehouse
+from taxolake.text.batches import text_batches
+from taxolake.text.ngrams import NgramCounts, NgramTotal
+from taxolake.text.hashed_words import HashedWords
+
+VOTING_CHARACTERS, VOTING_ROWS = 500, 500_000
+"""How much of a text votes on the variant words, and about how many texts one task holds for that."""
+MAX_LOOSE_ROWS = 8
+"""More rows that share only a minor part of their words are one kind of product (`office chair`), not one product."""
+
+
+@dataclass(frozen=True)
+class Families:
+    rows: DataFrame
+    """With `family`, a 64-bit hash; `fingerprint`, which equal texts share; and `is_variant`, set where the words
+    alone tell that the row is a further variant of its family's first text."""
+    keys: FamilyKeys
+
+    def known(self, lake: Warehouse) -> KnownFamilies:
+        """The families with variants, as a model stores them. There must be one."""
+        found = lake.collect(self.rows.where("is_variant").select("family").distinct())
+        return KnownFamilies(self.keys, np.sort(found["family"].to_numpy()))
+
+
+def labelled(items: DataFrame) -> DataFrame:
+    return items.where(has_text() & (F.size("labels") > 0))
+
+
+def has_text() -> Column:
+    return F.col("text").rlike(r"(?U)[^\s\x1c-\x1f]")  # as Python's str.strip sees it
+
+
+def find_families(lake: Warehouse, items: DataFrame, scratch: Folder) -> Families:
+    """The labelled rows, valid while the scratch folder lasts. Where `items` names a row's `family`, that stands."""
+    named = F.col("family") if "family" in items.columns else F.lit(None).cast("string")
+    rows = labelled(items).withColumn("named_family", named).drop("family")
+    with lake.step("Finding variants"):
+        keys = _learn_keys(lake, rows)
+        return Families(lake.stored(_grouped(_with_keys(lake, rows, keys)), scratch), keys)
+
+
+def _learn_keys(lake: Warehouse, rows: DataFrame) -> FamilyKeys:
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, tuple[int, NgramCounts]]]:
+        texts, words = 0, NgramTotal()
+        for _, part in text_batches(batches):
+            texts += len(part)
+            words.add(NgramCounts.of_hashes(HashedWords.of(part).as_sets().words))
+        yield 0, (texts, words.counts())
+
+    counted = list(gather(lake, rows.select("text"), count))
+    total = max(1, sum(texts for texts, _ in counted))
+    keys = FamilyKeys.of(NgramCounts.sum(words for _, words in counted), total)
+    shipped = ship(lake.spark, keys)
+
+    def vote(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, tuple[np.ndarray, ...]]]:
+        parts = [(HashedWords.of(texts).as_sets(), part["label"].to_numpy()) for part, texts in text_batches(batches)]
+        if parts:
+            sets, labels = zip(*parts, strict=True)
+            numbers, varies = shipped.load().vote(HashedWords.concatenate(sets), np.concatenate(labels))
+            texts, votes = np.bincount(numbers), np.bincount(numbers, varies).astype(np.int64)
+            met = np.flatnonzero(texts)
+            yield 0, (met, texts[met], votes[met])
+
+    voters = rows.selectExpr("xxhash64(array_min(labels)) as label", f"left(text, {VOTING_CHARACTERS}) as text")
+    tasks = max(lake.cores, math.ceil(total / VOTING_ROWS))
+    totals = np.zeros((2, len(keys.idf)), np.int64)
+    for numbers, *counts in gather(lake, voters.repartition(tasks, "label"), vote):
+        totals[:, numbers] += counts
+    return keys.without_variant_words(*totals)
+
+
+def _with_keys(lake: Warehouse, rows: DataFrame, keys: FamilyKeys) -> DataFrame:
+    shipped = ship(lake.spark, keys)
+    schema = StructType(list(rows.schema)).add("fingerprint", "long")
+    for name, kind in zip(Keys._fields, ("long", "long", "boolean", "boolean"), strict=True):
+        schema.add(name, kind)
+
+    def add_keys(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for part, texts in text_batches(batches):
+            words = HashedWords.of(texts)
+            yield pa.record_batch([*part.columns, words.fingerprints, *shipped.load().keys(words)], schema.names)
+
+    return rows.mapInArrow(add_keys, schema)
+
+
+def _grouped(rows: DataFrame) -> DataFrame:
+    same_key = Window.partitionBy("family")
+    size, minor = F.count("*").over(same_key), F.count_if("is_minor").over(same_key)
+    is_loose, is_named = (size > MAX_LOOSE_ROWS) & (2 * minor > size), F.col("named_family").isNotNull()
+    is_first = F.col("fingerprint") == F.min("fingerprint").over(same_key)
+    family = F.when(is_named, F.xxhash64("named_family")).when(is_loose, F.col("subfamily")).otherwise(F.col("family"))
+    is_variant = ~(is_named | is_loose | is_first | F.col("has_new_word"))
+    own = rows.drop("named_family", *Keys._fields).columns
+    return rows.select(*own, family.alias("family"), is_variant.alias("is_variant"))
