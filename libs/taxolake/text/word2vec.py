@@ -1,5 +1,6 @@
 """Word vectors trained on executors. The driver holds the vocabulary and the weights, never the corpus."""
 
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from taxolake.lake.folder import Folder
 from taxolake.lake.table import TEXT
@@ -22,6 +24,9 @@ WORDS_TO_SEE, MIN_PASSES, MAX_PASSES = 10_000_000, 2, 30
 ONE_TASK_WORDS = 1_000_000
 MAX_WORKERS = 8  # more would add to the driver's merging, and little to what a round learns
 COPIES_IN_TASK = 4  # word and context vectors, before and after a round
+
+_COUNTS = pa.schema([("word", TEXT), ("count", pa.int64()), ("file", TEXT)])
+"""A task reports each of its words with a count, and its file in a row of its own."""
 
 Tokenise = Callable[[pa.Array], pa.Array]
 
@@ -49,15 +54,14 @@ def train_word_vectors(
     workers = min(lake.cores, MAX_WORKERS)
     pieces = workers * max(2, -(-sentences.rdd.getNumPartitions() // workers))
     with lake.scratch() as scratch:
-        vocabulary = _stage(lake, sentences, pieces, tokenise, settings, scratch / "corpus")
+        vocabulary, names = _stage(lake, sentences, pieces, tokenise, settings, scratch / "corpus")
         if not len(vocabulary):
             return WordVectors(pa.array([], TEXT), np.zeros((0, settings.dimension), np.float32))
         words, counts = vocabulary["word"].combine_chunks(), vocabulary["count"].to_numpy()
         passes = settings.passes or int(np.clip(WORDS_TO_SEE // counts.sum(), MIN_PASSES, MAX_PASSES))
         if settings.engine == "spark-nlp":
-            return _train_with_spark_nlp(lake, scratch / "corpus", words, settings, passes)
+            return _train_with_spark_nlp(lake, [scratch / "corpus" / name for name in names], words, settings, passes)
         scratch.write_parquet("vocabulary.parquet", vocabulary)
-        names = [entry.base_name for entry in (scratch / "corpus").list(".parquet")]
         if counts.sum() <= ONE_TASK_WORDS:
             rounds, passes_in_round = [[names]], passes
         else:
@@ -78,8 +82,11 @@ def _stage(
     tokenise: Tokenise | None,
     settings: SkipGramSettings,
     corpus: Folder,
-) -> pa.Table:
-    """Shuffle the corpus into files of tokens, and count its words on the way."""
+) -> tuple[pa.Table, list[str]]:
+    """Shuffle the corpus into files of tokens. Returns the words that were counted on the way, and the files' names.
+
+    A killed attempt of a task may leave a short file, so each has its own, and those that succeed report theirs.
+    """
 
     def store(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         parts = [
@@ -87,18 +94,21 @@ def _stage(
             for batch in batches
         ]
         if parts and (task := TaskContext.get()):
-            piece = pa.concat_tables(parts)
-            corpus.write_parquet(f"{task.partitionId():06}.parquet", piece)
+            piece, name = pa.concat_tables(parts), f"{task.partitionId():06}-{uuid.uuid4().hex}.parquet"
+            corpus.write_parquet(name, piece)
             counted = pc.value_counts(pc.list_flatten(piece["tokens"]).drop_null())
-            yield pa.record_batch(counted.flatten(), ["word", "count"])
+            yield pa.record_batch([*counted.flatten(), pa.nulls(len(counted), TEXT)], schema=_COUNTS)
+            yield pa.RecordBatch.from_pylist([{"file": name}], _COUNTS)
 
     keyed = sentences.withColumn("key", F.xxhash64("sentence")).repartition(pieces, "key")
-    counts = keyed.mapInArrow(store, "word string, count long").groupBy("word").agg(F.sum("count").alias("count"))
+    reports = keyed.mapInArrow(store, from_arrow_schema(_COUNTS))
+    counts = reports.groupBy("word", "file").agg(F.sum("count").alias("count"))
     room = lake.settings.spark.task_memory_mb * 2**20 // (COPIES_IN_TASK * 4 * settings.dimension)
-    vocabulary = lake.collect(counts.where(F.col("count") >= settings.min_count))
-    return (
-        vocabulary.sort_by([("count", "descending"), ("word", "ascending")])[:room] if len(vocabulary) else vocabulary
-    )
+    found = lake.collect(counts.where((F.col("count") >= settings.min_count) | F.col("file").isNotNull()))
+    if not len(found):
+        return found, []
+    vocabulary = found.drop_columns("file").drop_null().sort_by([("count", "descending"), ("word", "ascending")])
+    return vocabulary[:room], sorted(found["file"].drop_null().to_pylist())
 
 
 @dataclass(frozen=True)
@@ -143,12 +153,13 @@ class _Round:
 
 
 def _train_with_spark_nlp(
-    lake: Warehouse, corpus: Folder, words: pa.Array, settings: SkipGramSettings, passes: int
+    lake: Warehouse, corpus: list[Folder], words: pa.Array, settings: SkipGramSettings, passes: int
 ) -> WordVectors:
     from taxolake.text.documents import spark_nlp_vectors
 
     schema = pa.schema([("tokens", pa.list_(TEXT))])
-    found = lake.collect(spark_nlp_vectors(lake, lake.read_parquet([corpus.uri], schema), settings, passes))
+    tokens = lake.read_parquet([file.uri for file in corpus], schema)
+    found = lake.collect(spark_nlp_vectors(lake, tokens, settings, passes))
     places = pc.index_in(words, found["word"].combine_chunks())
     vectors = pc.list_flatten(found["vector"].take(places.drop_null())).to_numpy().astype(np.float32)
     return WordVectors(words.filter(pc.is_valid(places)), vectors.reshape(-1, settings.dimension))
