@@ -7,12 +7,16 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
+from pyspark import TaskContext
 
 import taxolake
+from taxolake.classify.scoring import write_in_tasks
 from taxolake.lake.delta_log import DeltaLog
 from taxolake.lake.tables import ALL_TABLES
 from taxolake.lake.tables.catalog import ITEMS, PREDICTIONS
@@ -31,8 +35,8 @@ def stocked(new_lake, inputs):
     """A warehouse with a model that is live in version 2, its predictions, and a built graph."""
     lake = new_lake()
     taxolake.ingest_catalog(lake, inputs / "test.csv", name="shop")
-    for _ in range(2):
-        taxolake.train(lake, "shop", model="shop", promote=True)
+    for seed in 0, 3:
+        taxolake.train(lake.with_settings({"seed": seed}), "shop", model="shop", promote=True)
     taxolake.predict(lake, "shop", model="shop")
     scatter(lake.slice(PREDICTIONS, dataset="shop", model="shop"))
     taxolake.ingest_isa(lake, inputs / "pairs.tsv", name="web", format="pairs")
@@ -63,7 +67,7 @@ KILLS = {
     "shards that tasks stage": ("committing", "isa_tuples", "ingest isa ./other.tsv --name web --format pairs"),
     "rows that join earlier ones": ("committing", "term_features", "graph features web"),
     "a model version": ("committing", "models", "train shop --model shop --promote"),
-    "a rollback, between its two tables": ("committing", "models", "rollback shop"),
+    "a rollback, between its two tables": ("committing", "predictions", "rollback shop"),
     "a graph, between its tables": ("committing", "terms", "graph build web --min-frequency 20"),
     "a compaction": ("committing", "predictions", "maintain"),
 }
@@ -142,6 +146,31 @@ def test_two_appends_at_once_both_arrive(lake, monkeypatch, tmp_path):
     assert sorted(future.result()["rows"] for future in at_once(monkeypatch, ITEMS, *jobs)) == [100, 150]
     assert sorted(row["position"] for row in rows(lake, ITEMS)) == list(range(150))
     assert len({row["id"] for row in rows(lake, ITEMS)}) == 150
+
+
+def test_the_short_file_of_a_killed_attempt_does_not_count(stocked, tmp_path):
+    folder, started, killed = stocked.locate(tmp_path / "files").folder, tmp_path / "started", tmp_path / "killed"
+
+    def cut_short_once(batches):
+        """A killed attempt sees its input end early, and finishes its file."""
+        if started.exists():
+            yield from batches
+            return
+        yield list(batches)[0].slice(0, 7)  # noqa: RUF015 (a task must read all its input)
+        started.with_suffix(".new").write_text(str(TaskContext.get().taskAttemptId()))
+        started.with_suffix(".new").rename(started)
+        while not killed.exists():
+            time.sleep(0.01)
+
+    with ThreadPoolExecutor(1) as pool:
+        published = stocked.slice(PREDICTIONS).read().coalesce(1)
+        names = pool.submit(write_in_tasks, published, folder, prepare=cut_short_once)
+        processes.wait_until(lambda: started.exists() or names.done())
+        stocked.spark.sparkContext._jsc.sc().killTaskAttempt(int(started.read_text()), False, "as by speculation")
+        killed.touch()
+    sizes = {entry.base_name: pq.read_metadata(entry.path).num_rows for entry in folder.list(".parquet")}
+    assert sorted(sizes.values()) == [7, 300]
+    assert [sizes[name] for name in names.result()] == [300]
 
 
 def test_a_full_disk_is_named_and_publishes_all_or_nothing(inputs, tmp_path):

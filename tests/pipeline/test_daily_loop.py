@@ -8,10 +8,11 @@ import pytest
 
 import taxolake
 from taxolake import TaxolakeError
-from taxolake.lake.tables.catalog import ITEMS, PREDICTIONS, REVIEW_QUEUE
+from taxolake.lake.tables.catalog import ITEMS, REVIEW_QUEUE
 from taxolake.lake.tables.graph import POLYSEMY
 from taxolake.sources.sample_catalog import Product, sample_catalog
-from tests.catalogs import paths, rows_of, write_csv, write_shop
+from tests.catalogs import paths, read_jsonl, rows_of, write_csv, write_shop
+from tests.daily import published
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +27,6 @@ def ingest(lake, tmp_path, name, rows, **options):
     return taxolake.ingest_catalog(
         lake, write_csv(tmp_path / "day.csv", [("id", "title"), *rows]), name=name, **options
     )
-
-
-def published(lake, dataset, *columns, model="m"):
-    return [tuple(row[name] for name in columns) for row in rows_of(lake, PREDICTIONS, dataset=dataset, model=model)]
 
 
 def test_append_replaces_by_id_and_only_new_or_changed_rows_are_scored(shop, tmp_path):
@@ -88,8 +85,8 @@ def test_review_correct_and_retrain(shop, tmp_path, cli):
     newer = taxolake.load_model(shop, "m@2")
     assert paths(newer, "=zorbix kwyjibo") == ["Sports>Cycling"]
     assert newer.predict(["qwerty zxcvb"])["reason"].to_pylist() == ["no known word"]
-    taxolake.predict(shop, "new", model="m@2")
-    assert published(shop, "new", "accepted_path", "decided_by")[1:3] == decided
+    taxolake.predict(shop, "new", model="m@2", output=tmp_path / "newer.jsonl")
+    assert [(row["accepted_path"], row["decided_by"]) for row in read_jsonl(tmp_path / "newer.jsonl")][1:3] == decided
 
 
 def test_promotion_is_gated_and_rollback_repairs_predictions(shop, tmp_path, cli):
@@ -114,7 +111,6 @@ def test_promotion_is_gated_and_rollback_repairs_predictions(shop, tmp_path, cli
     assert cli(shop, "rollback", "p")["rows_repaired"] == 1
     assert published(shop, "today", "path", "version", "top_k", model="p") == [("Sports>Camping", 1, 2)]
     assert [(row["version"], row["live"]) for row in cli(shop, "models", "p")] == [(1, True), (2, False)]
-    assert "nothing to go back to" in cli(shop, "rollback", "p", fails=True)
 
 
 def test_review_finds_wrong_labels(shop, tmp_path):

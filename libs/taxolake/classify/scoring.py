@@ -2,7 +2,8 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -30,6 +30,9 @@ from taxolake.text.batches import text_batches
 
 ROW_GROUP_BYTES = 32 * 2**20
 PREDICTED = ["path", "confidence", "level_confidence", "candidates", "labels", "accepted_path", "reason"]
+
+Amend = Callable[[pa.Table], pa.Table]
+"""Changes rows of `predictions` on their way into a file."""
 
 
 class SparkClassifier:
@@ -53,24 +56,22 @@ class SparkClassifier:
         return rows.mapInArrow(run, StructType([*rows.schema, *from_arrow_schema(added)]))
 
     def write(
-        self, rows: DataFrame, folder: Folder, stamp: dict[str, Any], *, top_k: int, thresholds: Thresholds | None
-    ) -> None:
-        """Files of `predictions`, with constant columns from `stamp`. Through the JVM they would cost half as much
-        again as the scoring. A repeated task replaces its own file."""
-        shipped, schema = self.shipped, PREDICTIONS.file_schema
+        self,
+        rows: DataFrame,
+        folder: Folder,
+        stamp: dict[str, Any],
+        *,
+        top_k: int,
+        thresholds: Thresholds | None,
+        amend: Amend | None = None,
+    ) -> list[str]:
+        """Score `rows` into files of `predictions`, with constant columns from `stamp`. Returns the files' names."""
+        shipped = self.shipped
 
-        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            parts, task = _predicted(shipped.load(), batches, top_k, thresholds), TaskContext.get()
-            assert task
-            name = f"scored-{task.partitionId()}.parquet"
-            with folder.create(name) as file, pq.ParquetWriter(file, schema) as writer:
-                for table in _row_groups(parts):
-                    columns = dict(zip(table.column_names, table.columns, strict=True))
-                    columns |= {column: pa.repeat(value, len(table)) for column, value in stamp.items()}
-                    writer.write_table(pa.table(columns).select(schema.names).cast(schema))
-            yield from ()
+        def scored(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return _predicted(shipped.load(), batches, top_k, thresholds)
 
-        rows.mapInArrow(run, "nothing int").collect()
+        return write_in_tasks(rows, folder, prepare=scored, stamp=stamp, amend=amend)
 
     def tally(self, rows: DataFrame) -> tuple[Hierarchy, Tally]:
         """Counts over the rows that have labels, in a hierarchy that includes labels that the model has never seen."""
@@ -88,6 +89,35 @@ class SparkClassifier:
                 yield 0, sum(tallies, first)
 
         return hierarchy, functools.reduce(operator.add, gather(self.lake, rows, count))
+
+
+def write_in_tasks(
+    rows: DataFrame,
+    folder: Folder,
+    *,
+    prepare: Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]] = iter,
+    stamp: dict[str, Any] | None = None,
+    amend: Amend | None = None,
+) -> list[str]:
+    """Files of `predictions`, written by tasks: through the JVM they would cost half as much again as the scoring.
+
+    Use only the files whose names are returned. A killed attempt of a task sees its input end early, and may leave a
+    short file in the folder even after the job has ended.
+    """
+    schema = PREDICTIONS.file_schema
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        name = f"scored-{uuid.uuid4().hex}.parquet"
+        with folder.create(name) as file, pq.ParquetWriter(file, schema) as writer:
+            for table in _row_groups(prepare(batches)):
+                columns = dict(zip(table.column_names, table.columns, strict=True))
+                columns |= {column: pa.repeat(value, len(table)) for column, value in (stamp or {}).items()}
+                group = pa.table(columns).select(schema.names).cast(schema)
+                writer.write_table(amend(group) if amend else group)
+        yield pa.record_batch({"name": [name]})
+
+    # Spark takes the result of one successful attempt of each task.
+    return [receipt["name"] for receipt in rows.mapInArrow(run, "name string").collect()]
 
 
 def _predicted(

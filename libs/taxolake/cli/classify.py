@@ -57,10 +57,16 @@ def predict(
         str | None, typer.Option(help="Also write a .tsv, .csv, .jsonl or .parquet file, in input order.")
     ] = None,
     top_k: Annotated[int, typer.Option(help="Candidates to keep for each row.")] = 1,
-    precision: Annotated[float | None, typer.Option(help="Accept only what is right this often, such as 0.95.")] = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHARE|none",
+            help="Accept only what is right this often, such as 0.95. The data set remembers it until `none`.",
+        ),
+    ] = None,
     **options: Any,
 ) -> Any:
-    """Categorise rows, into the table `predictions`. Only new or changed rows are scored."""
+    """Categorise rows, into `predictions` if the version is live. Only new or changed rows are scored."""
     return taxolake.predict(lake, data, model=model, output=output, top_k=top_k, precision=precision, **options)
 
 

@@ -76,6 +76,12 @@ def promote(
 
 
 @command(app, "rollback")
-def rollback(lake: "Warehouse", model: ModelArgument) -> Any:
+def rollback(
+    lake: "Warehouse",
+    model: ModelArgument,
+    to: Annotated[
+        int | None, typer.Option(help="Go back to this version. Without it, a second rollback goes no further.")
+    ] = None,
+) -> Any:
     """Go back to the version that was live before, and repair the published predictions."""
-    return taxolake.rollback(lake, model)
+    return taxolake.rollback(lake, model, to=to)

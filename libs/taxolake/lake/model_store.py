@@ -133,5 +133,28 @@ def make_live(versions: list[Version], number: int) -> None:
         versions[number - 1]["replaced"] = previous
 
 
+def go_back(versions: list[Version], number: int) -> None:
+    """An edit for `ModelStore.change`. Only the withdrawn version keeps a `replaced`, which records the rollback."""
+    for version in versions:
+        version["replaced"] = number if version["live"] else None
+        version["live"] = version["version"] == number
+
+
+def just_withdrawn(versions: list[Version]) -> int | None:
+    """The version that a rollback withdrew, if no other has gone live since."""
+    live = live_version(versions)
+    if live["replaced"] is not None:
+        return None
+    return next((version["version"] for version in versions if version["replaced"] == live["version"]), None)
+
+
+def live_version(versions: list[Version]) -> Version:
+    return next(version for version in versions if version["live"])
+
+
+def summary_of(version: Version) -> dict[str, Any]:
+    return json.loads(version["summary"])
+
+
 def _bytes(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)

@@ -1,31 +1,34 @@
 """`correct`: people's decisions, from a review file into `corrections` and `predictions`."""
 
 import re
-from datetime import UTC, datetime
-from functools import partial
+from collections.abc import Set
+from dataclasses import dataclass
 from typing import Any
-
-import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from taxolake.classify.classifier import Classifier
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_store import ModelStore
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice, despite_other_writers
-from taxolake.lake.tables.catalog import CORRECTIONS, ITEMS, PREDICTIONS
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.corrections import is_retired, retired_in, store_decisions, text_key
 from taxolake.pipeline.models import load_version
-from taxolake.pipeline.predict import with_decisions
-from taxolake.pipeline.review import CANDIDATES, MAX_ROWS, key_prefix, review_key
+from taxolake.pipeline.publishing import publish_decisions
+from taxolake.pipeline.reviewed_rows import CANDIDATES, MAX_ROWS, look_up_rows
 from taxolake.sources.catalog import input_file
 from taxolake.sources.catalog_columns import CatalogOptions
 from taxolake.sources.labels import BadRow, as_text, read_labels
 from taxolake.sources.records import Broken, read_file
 from taxolake.sources.spreadsheet import unguarded
 from taxolake.sources.text_file import Source, check_encoding
+
+SHOWN_FAULTS = 5
+
+
+@dataclass(frozen=True)
+class _Decision:
+    line: int
+    labels: list[str]
 
 
 @job("correct")
@@ -37,63 +40,55 @@ def correct(
     A decision is a category (several are separated by `|` for a multi-label model), `ok` for the first candidate, or
     `#2` or `#3`. Unknown categories are taken for typing errors, unless `new_categories` is set.
     """
-    version = ModelStore(lake).find(model)
+    store = ModelStore(lake)
+    version = store.find(model)
     model, classifier = version["model"], load_version(lake, version)
-    decisions, rows = _read_decisions(lake, file, encoding, classifier, new_categories)
-    hierarchy = classifier.hierarchy.including(label for labels in decisions.values() for label in labels)
-    columns = {"key": list(decisions), "labels": pa.array(list(decisions.values()), pa.list_(pa.string()))}
-    closed = [_closed(hierarchy, labels) if classifier.multi_label else None for labels in decisions.values()]
-    columns["closed_labels"] = pa.array(closed, pa.list_(pa.string()))
-    names = lake.slice(ITEMS).values_of("dataset")
-    datasets = [name for name in names if any(key.startswith(key_prefix(name)) for key in decisions)]
-    applied = 0
-    with lake.step("Applying the decisions"), lake.scratch() as scratch:
-        for dataset in datasets:
-            items = lake.slice(ITEMS, dataset=dataset).read().select("id", "text", review_key(dataset).alias("key"))
-            found = items.join(F.broadcast(lake.frame(pa.table(columns), scratch)), "key", "inner")
-            found = found.withColumns({"dataset": F.lit(dataset), "corrected_at": F.lit(datetime.now(UTC))})
-            applied += (count := found.count())
-            if count:
-                despite_other_writers(partial(_store, lake.slice(CORRECTIONS, model=model), found))
-                despite_other_writers(partial(_override, lake.slice(PREDICTIONS, dataset=dataset, model=model)))
-    if decisions and not applied:
-        raise TaxolakeError(
-            f"No row of {file} is in this warehouse as it was reviewed: their texts changed, or the column `key`."
-        )
-    undecided = rows - len(decisions)
+    retired = retired_in(version) | retired_in(store.find(model))
+    decisions, rows = _read_decisions(lake, file, encoding, classifier, retired, new_categories)
+    with lake.step("Applying the decisions"):
+        reviewed = look_up_rows(lake, decisions.keys())
+        if decisions and not reviewed:
+            raise TaxolakeError(f"No row of {file} was reviewed in this warehouse, or its column `key` was changed.")
+        _refuse(file, _contradictions(decisions, reviewed))
+        if reviewed:
+            decided = [row | {"labels": decisions[key].labels} for key, row in reviewed.items()]
+            publish_decisions(lake, store_decisions(lake, model, decided, classifier))
     return {
         "model": model,
         "rows_read": rows,
-        "rows_corrected": applied,
-        "rows_undecided": undecided,
-        "rows_changed_since_review": len(decisions) - applied,
+        "rows_corrected": len(reviewed),
+        "rows_undecided": rows - len(decisions),
+        "rows_changed_since_review": len(decisions) - len(reviewed),
     }
 
 
-def _store(corrections: Slice, fresh: DataFrame) -> None:
-    files = corrections.files()
-    others = corrections.read(files).join(fresh, ["dataset", "id"], "left_anti")
-    corrections.replace(others.unionByName(fresh.select(others.columns)), unchanged=files)
+def _contradictions(decisions: dict[str, _Decision], reviewed: dict[str, dict[str, str]]) -> list[str]:
+    """Rows of one file may be in any order, so none of them is the latest."""
+    first: dict[int, _Decision] = {}
+    faults = []
+    for key, decision in decisions.items():
+        earlier = first.setdefault(text_key(reviewed[key]["text"]), decision) if key in reviewed else decision
+        if set(earlier.labels) != set(decision.labels):
+            faults.append(f"line {decision.line} decides the text of line {earlier.line} again, and differently")
+    return faults
 
 
-def _override(predictions: Slice) -> None:
-    if files := predictions.files():
-        predictions.replace(with_decisions(predictions, predictions.read(files)), unchanged=files)
-
-
-def _closed(hierarchy: Hierarchy, labels: list[str]) -> list[str]:
-    return [hierarchy.keys[node] for node in hierarchy.close(hierarchy.encode(pa.array([labels]))).indices]
+def _refuse(file: Source, faults: list[str]) -> None:
+    """One faulty row refuses the whole file, so that none is overlooked."""
+    if faults:
+        more = f"; and {len(faults) - SHOWN_FAULTS} more" if len(faults) > SHOWN_FAULTS else ""
+        raise TaxolakeError(f"Nothing was corrected. In {file}, {'; '.join(faults[:SHOWN_FAULTS])}{more}.")
 
 
 def _read_decisions(
-    lake: Warehouse, file: Source, encoding: str, classifier: Classifier, new_categories: bool
-) -> tuple[dict[str, list[str]], int]:
-    """The labels by key, and the number of rows. One faulty row refuses the whole file, so that none is overlooked."""
+    lake: Warehouse, file: Source, encoding: str, classifier: Classifier, retired: Set[str], new_categories: bool
+) -> tuple[dict[str, _Decision], int]:
+    """The decisions by key, and the number of rows."""
     check_encoding(encoding)
     candidates = [f"candidate_{rank}" for rank in range(1, CANDIDATES + 1)]
     options = CatalogOptions(text_columns=candidates, label_columns=["decision"], id_column="key", encoding=encoding)
     records, spellings = read_file(input_file(lake, file), options), _spellings(classifier.hierarchy)
-    decisions: dict[str, list[str]] = {}
+    decisions: dict[str, _Decision] = {}
     faults, rows = [], 0
     for rows, (line, cells) in enumerate(records.rows, 1):
         if rows > MAX_ROWS:
@@ -104,33 +99,35 @@ def _read_decisions(
             places = [records.columns.id or 0, *records.columns.labels, *records.columns.text]
             key, decision, *offered = (unguarded((as_text(cells[at]) or "").strip()) for at in places)
             parts = decision.split("|") if classifier.multi_label else [decision]
-            labels = [_category(part.strip(), offered, spellings, new_categories) for part in parts if part.strip()]
+            chosen = (part.strip() for part in parts if part.strip())
+            labels = [_category(part, offered, spellings, retired, new_categories) for part in chosen]
             if labels and not key:
                 raise BadRow("has no key")
-            if labels and decisions.setdefault(key.lower(), labels) != labels:
+            if labels and decisions.setdefault(key.lower(), _Decision(line, labels)).labels != labels:
                 raise BadRow("decides a row again, and differently")
         except BadRow as error:
             faults.append(f"line {line} {error}")
-    if faults:
-        more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
-        raise TaxolakeError(f"Nothing was corrected. In {file}, {'; '.join(faults[:5])}{more}.")
+    _refuse(file, faults)
     return decisions, rows
 
 
-def _category(decision: str, offered: list[str], spellings: dict[str, set[str]], new_categories: bool) -> str:
+def _category(
+    decision: str, offered: list[str], spellings: dict[str, set[str]], retired: Set[str], new_categories: bool
+) -> str:
     chosen = {"ok": 0, **{f"#{rank + 1}": rank for rank in range(CANDIDATES)}}.get(decision.lower())
     if chosen is not None and decision not in spellings.get(decision, ()):
         decision = offered[chosen]
     if not (labels := read_labels(decision, None)):
         raise BadRow("chooses a candidate that is not there")
     matches = spellings.get(labels[0]) or spellings.get(_loosely(labels[0])) or set()
-    if labels[0] in matches or (not matches and new_categories):
-        return labels[0]
-    if len(matches) == 1:
-        return next(iter(matches))
-    if matches:
+    if len(matches) > 1 and labels[0] not in matches:
         raise BadRow(f"says {decision!r}, which may be {' or '.join(map(repr, sorted(matches)[:3]))}")
-    raise BadRow(f"says {decision!r}, which is no category of the model (--new-categories allows that)")
+    category = next(iter(matches)) if len(matches) == 1 else labels[0]
+    if is_retired(category, retired):
+        raise BadRow(f"says {decision!r}, which was renamed or removed in the training data")
+    if not (matches or new_categories):
+        raise BadRow(f"says {decision!r}, which is no category of the model (--new-categories allows that)")
+    return category
 
 
 def _spellings(hierarchy: Hierarchy) -> dict[str, set[str]]:

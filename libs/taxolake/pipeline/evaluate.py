@@ -10,7 +10,7 @@ from taxolake.lake.run_log import job
 from taxolake.lake.tables.catalog import METRICS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, open_data
-from taxolake.pipeline.models import load_version
+from taxolake.pipeline.models import columns_of, load_version
 
 
 @job("evaluate")
@@ -21,7 +21,7 @@ def evaluate(lake: Warehouse, data: Data, *, model: str, **options: Any) -> dict
     """
     version = ModelStore(lake).find(model)
     keys = {"model": version["model"], "version": version["version"]}
-    with open_data(lake, data, **options) as dataset, lake.step("Scoring"):
+    with open_data(lake, data, model_columns=columns_of(version), **options) as dataset, lake.step("Scoring"):
         classifier = load_version(lake, version)
         hierarchy, tally = SparkClassifier(lake, classifier).tally(dataset.rows)
     overall, levels = tally.overall(classifier.multi_label), tally.by_level(hierarchy, classifier.multi_label)

@@ -1,11 +1,10 @@
 """`models`, and loading a model into a Python process."""
 
-import json
 from typing import Any
 
 from taxolake.classify.classifier import Classifier
 from taxolake.lake.failures import plain_errors
-from taxolake.lake.model_store import ModelStore, Version
+from taxolake.lake.model_store import ModelStore, Version, summary_of
 from taxolake.lake.warehouse import Warehouse
 
 
@@ -19,6 +18,11 @@ def load_version(lake: Warehouse, version: Version) -> Classifier:
     return Classifier.restore(ModelStore(lake).load(version))
 
 
+def columns_of(version: Version) -> dict[str, Any]:
+    """The columns that the version trained on, for `open_data`. Empty where an older release stored it."""
+    return summary_of(version).get("columns", {})
+
+
 @plain_errors()
 def models(lake: Warehouse, model: str | None = None) -> list[dict[str, Any]]:
     """Every version of one classifier, or of all."""
@@ -28,7 +32,7 @@ def models(lake: Warehouse, model: str | None = None) -> list[dict[str, Any]]:
 
 
 def _described(version: Version) -> dict[str, Any]:
-    summary = json.loads(version["summary"])
+    summary = summary_of(version)
     shown = {name: version[name] for name in ("model", "version", "live", "method", "trained_on", "created_at")}
     scores = summary["held_out"]
     f1 = scores.get("micro_f1", scores.get("weighted_f1"))

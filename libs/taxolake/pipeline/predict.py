@@ -1,65 +1,27 @@
 """`predict`: the category of every row, published in `predictions` and optionally written to a file."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import contextlib
 from typing import Any
 
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from taxolake.classify.acceptance import Thresholds
-from taxolake.classify.classifier import Classifier
-from taxolake.classify.scoring import SparkClassifier
 from taxolake.errors import TaxolakeError
-from taxolake.lake.delta_log import DataFile
 from taxolake.lake.folder import Folder
-from taxolake.lake.model_store import ModelStore, Version
+from taxolake.lake.model_store import ModelStore
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice, despite_other_writers
-from taxolake.lake.tables.catalog import CORRECTIONS, PREDICTIONS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, Dataset, open_data
 from taxolake.pipeline.ingest import rejected_rows
-from taxolake.pipeline.models import load_version
-from taxolake.pipeline.prediction_file import check_output, write_predictions
-from taxolake.sources.text_file import Source, as_paths
+from taxolake.pipeline.models import columns_of
+from taxolake.pipeline.output_file import check_output
+from taxolake.pipeline.prediction_file import FORMATS, write_predictions
+from taxolake.pipeline.predictor import Predictions
+from taxolake.pipeline.publishing import not_live_note, up_to_date_predictions
+from taxolake.sources.text_file import Source
 
 MAX_TOP_K = 100
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """A model version with the options of one run."""
-
-    lake: Warehouse
-    version: Version
-    top_k: int = 1
-    precision: float | None = None
-
-    @cached_property
-    def classifier(self) -> Classifier:
-        return load_version(self.lake, self.version).with_room_for(self.top_k)
-
-    @cached_property
-    def on_spark(self) -> SparkClassifier:
-        return SparkClassifier(self.lake, self.classifier)
-
-    @property
-    def thresholds(self) -> Thresholds | None:
-        return None if self.precision is None else self.classifier.thresholds(self.precision)
-
-    @property
-    def stamp(self) -> dict[str, Any]:
-        return {"version": self.version["version"], "top_k": self.top_k, "precision": self.precision}
-
-    def score(self, rows: DataFrame, folder: Folder) -> DataFrame:
-        """Write rows of `predictions` into an empty folder, for rows with `id`, `text` and `position`."""
-        rows, stamp = rows.select("id", "text", "position"), self.stamp | {"decided_by": "model"}
-        self.on_spark.write(rows, folder, stamp, top_k=self.top_k, thresholds=self.thresholds)
-        files = [(folder / entry.base_name).uri for entry in folder.list(".parquet")]
-        return self.lake.read_parquet(files, PREDICTIONS.file_schema)
 
 
 @job("predict")
@@ -70,34 +32,41 @@ def predict(
     model: str,
     output: Source | None = None,
     top_k: int = 1,
-    precision: float | None = None,
+    precision: float | str | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Categorise the rows of `data`. Rows that the same version already scored with the same options are kept.
 
-    With `precision`, each row gets the deepest category that keeps the accepted rows right that often, or none.
+    With `precision`, each row gets the deepest category that keeps the accepted rows right that often, or none. The
+    data set remembers this gate for the model, until `precision="none"` takes it off. Only the live version publishes.
     `output` is a .tsv, .csv, .jsonl or .parquet file with a line for each input row. `options` are those of
     `CatalogOptions`.
     """
     if not 1 <= top_k <= MAX_TOP_K:
         raise TaxolakeError(f"--top-k must lie between 1 and {MAX_TOP_K}.")
+    given = {"top_k": top_k} | ({} if precision is None else {"precision": _gate(precision)})
     if output is not None:
-        check_output(lake, output, as_paths(data))
-    predictor = Predictor(lake, ModelStore(lake).find(model), top_k, precision)
-    thresholds = predictor.thresholds
-    with open_data(lake, data, **options) as dataset:
+        check_output(lake, output, FORMATS, data, options.get("taxonomy"))
+    columns = columns_of(ModelStore(lake).find(model))
+    with (
+        open_data(lake, data, model_columns=columns, needs_labels=False, **options) as dataset,
+        lake.scratch() as scratch,
+    ):
         with lake.step("Predicting"):
-            counts, files = publish_predictions(dataset, predictor)
+            predictions = up_to_date_predictions(dataset, model, scratch, given)
+            counts = _count(predictions.scan()) | {"rows_scored": predictions.scored}
+        predictor = predictions.predictor
         if output is not None:
-            with lake.step(f"Writing {output}"), lake.scratch() as scratch:
-                lines = _input_rows(dataset, predictor, files, scratch)
+            with lake.step(f"Writing {output}"):
+                lines = _input_rows(dataset, predictions, scratch / "superseded")
                 write_predictions(lake, lines, output, predictor.classifier.multi_label)
-    rows = counts["rows"]
+    rows, precision, thresholds = counts["rows"], predictor.precision, predictor.thresholds
     result = {"model": predictor.version["model"], "version": predictor.version["version"], **dataset.counts}
     result |= {name: counts[name] for name in ("rows", "rows_scored", "rows_without_text", "rows_corrected")}
+    result |= {"published": predictions.published, "precision": precision}
+    notes = [] if predictions.published else [not_live_note(predictor.version)]
     if thresholds:
         result |= {
-            "precision": precision,
             "coverage": counts["accepted"] / rows,
             "leaf_coverage": counts["whole"] / rows,
             "rows_accepted_at_leaf": counts["whole"],
@@ -106,40 +75,21 @@ def predict(
         }
         if thresholds.accept_nothing:
             checked = len(predictor.classifier.record.right)
-            result["note"] = (
+            notes.append(
                 f"Too little evidence: the model's {checked:,} held-out rows can't promise a precision of "
                 f"{precision}, so it accepts nothing. Train on more rows, or lower the target."
             )
+    result |= predictor.decisions.retired_listing | ({"note": " ".join(notes)} if notes else {})
     return result | ({"output": str(output)} if output is not None else {})
 
 
-def publish_predictions(dataset: Dataset, predictor: Predictor) -> tuple[dict[str, int], list[DataFile]]:
-    """Bring the data set's slice of `predictions` up to date, in one commit."""
-    target = dataset.lake.slice(PREDICTIONS, dataset=dataset.name, model=predictor.version["model"])
-
-    def publish() -> tuple[dict[str, int], list[DataFile]]:
-        files, rows, kept = target.files(), dataset.rows.select("id", "text", "position"), None
-        if files:
-            earlier = target.read(files).drop("position")
-            for name, value in predictor.stamp.items():
-                earlier = earlier.where(F.col(name).eqNullSafe(value))
-            same = (rows["id"] == earlier["id"]) & rows["text"].eqNullSafe(earlier["text"])
-            kept = earlier.join(rows, same, "inner").drop(earlier["id"]).drop(earlier["text"])
-            rows = rows.join(earlier, same, "left_anti")
-        with target.staging() as folder:
-            predictor.score(rows, folder)
-            scored = sum(file.rows for file in target.staged_files(folder))
-            if kept and scored < dataset.size:
-                target.lake.write_parquet(kept, PREDICTIONS.file_schema, folder)
-            undecided = target.read(target.staged_files(folder))
-            if (decided := with_decisions(target, undecided)) is not undecided:
-                folder, superseded = target.write(decided), folder
-                superseded.delete()
-        target.publish(folder, unchanged=files)
-        published = target.staged_files(folder)
-        return _count(target.scan(published)) | {"rows_scored": scored}, published
-
-    return despite_other_writers(publish)
+def _gate(precision: float | str) -> float | None:
+    if str(precision).lower() == "none":
+        return None
+    with contextlib.suppress(ValueError):
+        if 0 < float(precision) < 1:
+            return float(precision)
+    raise TaxolakeError(f"The precision must lie between 0 and 1, such as 0.95, or be `none`, not {precision}.")
 
 
 def _count(predictions: ds.Dataset) -> dict[str, int]:
@@ -157,36 +107,13 @@ def _count(predictions: ds.Dataset) -> dict[str, int]:
     return counts
 
 
-def with_decisions(target: Slice, predictions: DataFrame) -> DataFrame:
-    """What a person decided replaces the model's answer, for as long as the row's text stays the same."""
-    corrections = target.lake.slice(CORRECTIONS, model=target.keys["model"])
-    if not corrections.count():
-        return predictions
-    decided = corrections.read().where(F.col("dataset") == target.keys["dataset"])
-    decided = decided.selectExpr("id as decided_id", "text as decided_text", "labels as decided", "closed_labels")
-    same = (F.col("id") == F.col("decided_id")) & F.col("text").eqNullSafe(F.col("decided_text"))
-    by_person = {
-        "path": "decided[0]",
-        "accepted_path": "decided[0]",
-        "confidence": "1d",
-        "level_confidence": "null",
-        "candidates": "transform(decided, path -> struct(path, 1d as confidence))",
-        "labels": "closed_labels",
-        "decided_by": "'person'",
-        "reason": "null",
-    }
-    replaced = {name: F.expr(f"if(decided is null, {name}, {value})") for name, value in by_person.items()}
-    return predictions.join(decided, same, "left").withColumns(replaced).select(predictions.columns)
-
-
-def _input_rows(dataset: Dataset, predictor: Predictor, files: list[DataFile], scratch: Folder) -> DataFrame:
-    """The published rows, and the input's rows that the data set does not hold."""
-    rows = dataset.lake.slice(PREDICTIONS, dataset=dataset.name).read(files)
-    ingested = dataset.ingested
+def _input_rows(dataset: Dataset, predictions: Predictions, scratch: Folder) -> DataFrame:
+    """The predictions, and the input's rows that the data set does not hold."""
+    rows, ingested = predictions.read(), dataset.ingested
     if ingested and ingested.superseded is not None and ingested.counts["rows_merged"]:
-        rows = rows.unionByName(predictor.score(ingested.superseded, scratch))
+        rows = rows.unionByName(predictions.predictor.score(ingested.superseded, scratch).read())
     if ingested and ingested.counts["rows_rejected"]:
         rejected = rejected_rows(dataset.lake, ingested.staged)
-        rejected = rejected.selectExpr("raw as text", "position", "concat('rejected: ', reason) as reason")
+        rejected = rejected.selectExpr("id", "raw as text", "position", "concat('rejected: ', reason) as reason")
         rows = rows.unionByName(rejected, allowMissingColumns=True)
     return rows

@@ -1,46 +1,18 @@
 """`predict --output`: one line for each input row, in the input's order."""
 
-import contextlib
-import os
-from collections.abc import Iterator, Sequence
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyarrow import fs
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from taxolake.errors import TaxolakeError
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.output_file import create_output
 from taxolake.sources.catalog import file_at
 from taxolake.sources.spreadsheet import write_csv
 from taxolake.sources.text_file import Source
 
 FORMATS = ".tsv", ".csv", ".jsonl", ".parquet"
-
-
-def check_output(
-    lake: Warehouse, output: Source, inputs: Sequence[Source] = (), formats: Sequence[str] = FORMATS
-) -> None:
-    """Before the work starts."""
-    file = file_at(lake, output)
-    if file.suffix not in formats or (file.compression and file.suffix == ".parquet"):
-        raise TaxolakeError(f"The name of the output must end in {' or '.join(formats)}, unlike {file.name}.")
-    if os.path.realpath(file.path) in {os.path.realpath(file_at(lake, source).path) for source in inputs}:
-        raise TaxolakeError(f"The output {file.name} would overwrite the input. Give it another name.")
-    if file.filesystem.get_file_info(file.path).type == fs.FileType.Directory:
-        raise TaxolakeError(f"The output {file.name} is a folder.")
-
-
-@contextlib.contextmanager
-def create_output(lake: Warehouse, output: Source) -> Iterator[pa.NativeFile]:
-    """The file appears whole or not at all, and compressed if its name says so."""
-    place, compression = lake.locate(output).folder, file_at(lake, output).compression
-    with place.parent.create(place.name) as file:
-        stream = pa.CompressedOutputStream(file, compression) if compression else file
-        with stream:
-            yield stream
 
 
 def write_predictions(lake: Warehouse, rows: DataFrame, output: Source, multi_label: bool) -> None:

@@ -1,6 +1,5 @@
 """`promote` and `rollback`: which version of a model is live."""
 
-from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -8,14 +7,16 @@ from pyspark.sql import functions as F
 
 from taxolake.classify.training_set import TEXT_HASH, labelled
 from taxolake.errors import TaxolakeError
-from taxolake.lake.model_store import ModelStore, Version, make_live, split_reference
+from taxolake.lake.model_store import ModelStore, Version, go_back, just_withdrawn, make_live, split_reference
 from taxolake.lake.run_log import job
-from taxolake.lake.slice import Slice, despite_other_writers
-from taxolake.lake.tables.catalog import PREDICTIONS, TRAINING_TEXTS
+from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from taxolake.lake.warehouse import Warehouse
-from taxolake.pipeline.data import Data, Dataset, open_data
-from taxolake.pipeline.predict import Predictor, with_decisions
-from taxolake.pipeline.train import with_corrections
+from taxolake.pipeline.corrections import Decisions, training_rows
+from taxolake.pipeline.data import Data, Dataset, open_data, open_training_data
+from taxolake.pipeline.models import columns_of
+from taxolake.pipeline.predictor import Predictor
+from taxolake.pipeline.publishing import repair_withdrawn
+from taxolake.sources.catalog_columns import listed, same_columns
 
 MIN_ROWS = 20
 SHOWN_MOVES = 20
@@ -47,10 +48,13 @@ def promote(
     if candidate["live"]:
         return result | {"promoted": False, "note": "It is live already."}
     if data:
-        with open_data(lake, data, **options) as dataset:
-            comparison = _compare(dataset, live, candidate)
+        opened = open_data(lake, data, model_columns=columns_of(candidate), **options)
     else:
-        comparison = _compare(Dataset.stored(lake, candidate["trained_on"]), live, candidate)
+        opened = open_training_data(lake, candidate["trained_on"], columns_of(candidate))
+    with opened as dataset:
+        comparison = _compare(dataset, live, candidate)
+    if other_text := _other_text(live, candidate):
+        comparison["note"] = f"{other_text} Both were given the same text, which favours the one that trained on it."
     if comparison["rows_compared"] < MIN_ROWS and not force:
         raise TaxolakeError(
             f"Only {comparison['rows_compared']} labelled rows are new to both versions, and a comparison needs "
@@ -75,33 +79,48 @@ def promote(
 
 
 @job("rollback")
-def rollback(lake: Warehouse, model: str) -> dict[str, Any]:
-    """Go back to the version that was live before, and rescore with it every row that the withdrawn one published."""
+def rollback(lake: Warehouse, model: str, *, to: int | None = None) -> dict[str, Any]:
+    """Go back to the version that was live before, or to the version `to`, and rescore what later ones published.
+
+    Straight after a rollback, another without `to` goes no further back, so that a retry is safe.
+    """
     store = ModelStore(lake)
-    live = _live(store, model)
-    if live["replaced"] is None:
+    live, withdrawn = _live(store, model), just_withdrawn(store.versions(model))
+    if to is not None:
+        earlier = store.find(f"{model}@{to}")["version"]
+    else:
+        earlier = live["version"] if withdrawn else live["replaced"]
+    if earlier is None:
         raise TaxolakeError(
             f"Version {live['version']} of {model!r} replaced no other, so there is nothing to go back to."
         )
-    earlier = store.find(f"{model}@{live['replaced']}")
-    datasets = lake.slice(PREDICTIONS, model=model).values_of("dataset")
-    # The predictions come first: after a crash a rerun then finishes this rollback instead of starting the next.
-    with lake.step("Repairing the published predictions"):
-        targets = [lake.slice(PREDICTIONS, dataset=dataset, model=model) for dataset in datasets]
-        repaired = sum(despite_other_writers(partial(_repair, target, live, earlier)) for target in targets)
+    if earlier > live["version"] and earlier != live["replaced"]:
+        raise TaxolakeError(f"Version {earlier} is newer than the live version {live['version']}: use `promote`.")
 
     def switch(versions: list[Version]) -> None:
         _require_still_live(versions, live)
-        versions[live["version"] - 1] |= {"live": False, "replaced": None}
-        versions[earlier["version"] - 1]["live"] = True
+        go_back(versions, earlier)
 
-    store.change(model, switch)
-    return {
-        "model": model,
-        "version": earlier["version"],
-        "withdrawn_version": live["version"],
-        "rows_repaired": repaired,
-    }
+    # The switch comes first: a `predict` that commits after it starts over, and the repair finds any that was earlier.
+    if switches := earlier != live["version"]:
+        store.change(model, switch)
+        withdrawn = live["version"]
+    with lake.step("Repairing the published predictions"):
+        repaired = repair_withdrawn(lake, model)
+    result = {"model": model, "version": earlier, "withdrawn_version": withdrawn, "rows_repaired": repaired}
+    if not switches:
+        result["note"] = f"Version {earlier} is live already. --to VERSION goes further."
+    elif repaired and (other_text := _other_text(store.find(f"{model}@{earlier}"), live)):
+        result["note"] = f"{other_text} The published texts were scored as they are: run `predict` on the files again."
+    return result
+
+
+def _other_text(first: Version, second: Version) -> str | None:
+    """Says so if the versions are known to read different columns."""
+    ours, theirs = (columns_of(version).get("text_columns") for version in (first, second))
+    if not (ours and theirs) or same_columns(ours, theirs):
+        return None
+    return f"Version {first['version']} reads {listed(ours)}, and version {second['version']} reads {listed(theirs)}."
 
 
 def _live(store: ModelStore, model: str) -> Version:
@@ -118,11 +137,12 @@ def _require_still_live(versions: list[Version], live: Version) -> None:
 
 
 def _compare(dataset: Dataset, live: Version, candidate: Version) -> dict[str, Any]:
-    lake, rows = dataset.lake, labelled(with_corrections(dataset, live["model"])[0])
-    for version in live, candidate:
-        trained = lake.slice(TRAINING_TEXTS, artifact=version["artifact"]).read()
-        rows = rows.join(trained, F.expr(TEXT_HASH) == trained["text_hash"], "left_anti")
+    lake = dataset.lake
     with lake.step("Comparing the versions"), lake.scratch() as scratch:
+        rows = labelled(training_rows(dataset, Decisions.for_version(lake, candidate), scratch))
+        for version in live, candidate:
+            trained = lake.slice(TRAINING_TEXTS, artifact=version["artifact"]).read()
+            rows = rows.join(trained, F.expr(TEXT_HASH) == trained["text_hash"], "left_anti")
         rows = lake.stored(rows, scratch)
         comparison: dict[str, Any] = {"rows_compared": rows.count()}
         if comparison["rows_compared"] < MIN_ROWS:
@@ -147,19 +167,3 @@ def _moves(lake: Warehouse, both: DataFrame) -> dict[str, Any]:
         "rows_moved": moves["moved"][0].as_py() if len(moves) else 0,
         "moves": moves.drop_columns("moved").to_pylist(),
     }
-
-
-def _repair(target: Slice, withdrawn: Version, earlier: Version) -> int:
-    lake, files = target.lake, target.files()
-    published, is_withdrawn = target.read(files), F.col("version") == withdrawn["version"]
-    runs = lake.collect(published.where(is_withdrawn).groupBy("top_k", "precision").count()).to_pylist()
-    rows = published.where(~is_withdrawn)
-    with lake.scratch() as scratch:
-        for number, run in enumerate(runs):
-            same_options = (F.col("top_k") == run["top_k"]) & F.col("precision").eqNullSafe(run["precision"])
-            predictor = Predictor(lake, earlier, run["top_k"], run["precision"])
-            stale = published.where(is_withdrawn & same_options)
-            rows = rows.unionByName(predictor.score(stale, scratch / str(number)))
-        if runs:
-            target.replace(with_decisions(target, rows), unchanged=files)
-    return sum(run["count"] for run in runs)

@@ -1,6 +1,5 @@
 """`report`: one self-contained HTML page about a model, a graph, or both."""
 
-import contextlib
 from typing import Any
 
 import pyarrow as pa
@@ -19,11 +18,11 @@ from taxolake.lake.warehouse import Warehouse
 from taxolake.pages.graph_page import GraphFindings, graph_page
 from taxolake.pages.markup import Html, page
 from taxolake.pages.model_page import ModelFindings, model_page
-from taxolake.pipeline.data import Data, Dataset, open_data
+from taxolake.pipeline.data import Data, Dataset, open_data, open_training_data
 from taxolake.pipeline.graph_query import neighbourhood_svg
-from taxolake.pipeline.models import load_version
-from taxolake.pipeline.prediction_file import check_output, create_output
-from taxolake.sources.text_file import Source, as_paths
+from taxolake.pipeline.models import columns_of, load_version
+from taxolake.pipeline.output_file import check_output, create_output
+from taxolake.sources.text_file import Source
 
 CONFUSIONS, AMBIGUOUS_TERMS, PICTURES = 10, 10, 4
 
@@ -44,14 +43,17 @@ def report(
     """
     if not (model or graph) or (data and not model):
         raise TaxolakeError("Say what to report on: --model NAME, --graph NAME, or both.")
-    check_output(lake, output, as_paths(data) if data else [], [".html"])
+    check_output(lake, output, [".html"], data, options.get("taxonomy"))
     parts: list[Html] = []
     if graph:
         with lake.step("Describing the graph"):
             parts = graph_page(_graph_findings(lake, graph))
     if model:
         version = ModelStore(lake).find(model)
-        opened = open_data(lake, data, **options) if data else contextlib.nullcontext(_last_evaluated(lake, version))
+        if data:
+            opened = open_data(lake, data, model_columns=columns_of(version), **options)
+        else:
+            opened = open_training_data(lake, _last_evaluated(lake, version), columns_of(version))
         with opened as dataset, lake.step("Describing the model"):
             parts = model_page(_model_findings(dataset, version)) + parts
     with create_output(lake, output) as file:
@@ -59,13 +61,13 @@ def report(
     return {"output": str(output)}
 
 
-def _last_evaluated(lake: Warehouse, version: Version) -> Dataset:
+def _last_evaluated(lake: Warehouse, version: Version) -> str:
     metrics = lake.slice(METRICS, model=version["model"], version=version["version"])
     if not (files := metrics.files()):
         raise TaxolakeError("Give labelled rows that the model has not trained on: taxolake report DATA --model NAME.")
     folder = metrics.log.folder
     newest = max(files, key=lambda file: folder.filesystem.get_file_info((folder / file.path).path).mtime)
-    return Dataset.stored(lake, dict(newest.keys)["dataset"])
+    return dict(newest.keys)["dataset"]
 
 
 def _model_findings(dataset: Dataset, version: Version) -> ModelFindings:

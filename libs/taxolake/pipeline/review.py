@@ -1,7 +1,6 @@
 """`review`: the rows that most need a person, with what helps them decide."""
 
 import codecs
-import hashlib
 import re
 from dataclasses import replace
 from functools import reduce
@@ -9,27 +8,29 @@ from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from taxolake.classify.classifier import Classifier
 from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.scoring import SparkClassifier
 from taxolake.errors import TaxolakeError
-from taxolake.lake.model_store import ModelStore
+from taxolake.lake.model_store import ModelStore, Version
 from taxolake.lake.run_log import job
-from taxolake.lake.tables.catalog import CORRECTIONS, PREDICTIONS, REVIEW_QUEUE
+from taxolake.lake.tables.catalog import REVIEW_QUEUE
 from taxolake.lake.tables.graph import POLYSEMY
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.corrections import Decisions
 from taxolake.pipeline.data import Data, Dataset, open_data
 from taxolake.pipeline.ingest import stored_hierarchy
-from taxolake.pipeline.predict import Predictor, publish_predictions
-from taxolake.pipeline.prediction_file import check_output, create_output
+from taxolake.pipeline.models import columns_of
+from taxolake.pipeline.output_file import check_output, create_output
+from taxolake.pipeline.predictor import Predictor
+from taxolake.pipeline.publishing import not_live_note, up_to_date_predictions
+from taxolake.pipeline.reviewed_rows import CANDIDATES, MAX_ROWS, remember_rows, review_key
 from taxolake.sources.spreadsheet import write_csv
-from taxolake.sources.text_file import Source, as_paths
+from taxolake.sources.text_file import Source
 
-CANDIDATES = 3
-MAX_ROWS = 100_000
 SHOWN_ROWS = 10
 SHOWN_CHARACTERS = 2000
 AMBIGUOUS = 0.5
@@ -52,17 +53,21 @@ def review(
 
     Rows that nothing was accepted for come first, then those accepted at a parent, each from the least sure.
     With `labels`, lists labelled rows whose own label is probably wrong instead. Ambiguous words come from `graph`,
-    or from every graph with polysemy scores. `options` are those of `CatalogOptions`.
+    or from every graph with polysemy scores. A version that is not live writes only `output`. `options` are those of
+    `CatalogOptions`.
     """
     if not 1 <= limit <= MAX_ROWS:
         raise TaxolakeError(f"--limit must lie between 1 and {MAX_ROWS:,}.")
     if output is not None:
-        check_output(lake, output, as_paths(data), [".csv"])
+        check_output(lake, output, [".csv"], data, options.get("taxonomy"))
     if graph is not None and not lake.slice(POLYSEMY, graph=graph).count():
         raise TaxolakeError(f"The graph {graph!r} has no polysemy scores. Run `taxolake polysemy score` first.")
     version = ModelStore(lake).find(model)
-    with open_data(lake, data, **options) as dataset:
-        found = _suspect_labels(dataset, version["model"], limit) if labels else _least_sure(dataset, model, limit)
+    with open_data(lake, data, model_columns=columns_of(version), needs_labels=labels, **options) as dataset:
+        if labels:
+            found = _suspect_labels(dataset, version, limit)
+        else:
+            version, found = _least_sure(dataset, model, limit)
     rows: list[dict[str, Any]] = [row | {"rank": rank} for rank, row in enumerate(found, 1)]
     ambiguous = _ambiguous_terms(lake, graph, {term for row in rows for term in _terms(row["text"])})
     for row in rows:
@@ -70,7 +75,10 @@ def review(
     queue = lake.slice(
         REVIEW_QUEUE, dataset=dataset.name, model=version["model"], kind="labels" if labels else "predictions"
     )
-    queue.replace(pa.Table.from_pylist(rows, REVIEW_QUEUE.file_schema))
+    listed = pa.Table.from_pylist(rows, REVIEW_QUEUE.file_schema)
+    remember_rows(lake, dataset.name, listed)
+    if version["live"]:
+        queue.replace(listed)
     if output is not None:
         _write_sheet(lake, rows, output)
     first = [
@@ -85,33 +93,24 @@ def review(
     ]
     return {
         "model": version["model"],
+        "version": version["version"],
         **dataset.counts,
         "rows": len(rows),
+        "published": version["live"],
         "output": output and str(output),
         "first_rows": first,
-    }
+    } | ({} if version["live"] else {"note": not_live_note(version)})
 
 
-def key_prefix(dataset: str) -> str:
-    return f"k{hashlib.sha256(dataset.encode()).hexdigest()[:8]}-"
-
-
-def review_key(dataset: str) -> Column:
-    """Spreadsheets turn the id 007 into 7 and cut long texts, so `correct` finds rows by this instead."""
-    return F.concat(F.lit(key_prefix(dataset)), F.lower(F.hex(F.xxhash64("id", "text"))))
-
-
-def _least_sure(dataset: Dataset, model: str, limit: int) -> list[dict[str, Any]]:
-    """Brings the predictions up to date first, with the options of the last `predict`."""
-    lake, version = dataset.lake, ModelStore(dataset.lake).find(model)
-    published = lake.slice(PREDICTIONS, dataset=dataset.name, model=version["model"])
-    last_run = published.scan().head(1, columns=["top_k", "precision"]).to_pylist()
-    predictor = Predictor(lake, version, **(last_run[0] if last_run else {}))
-    with lake.step("Choosing rows"):
-        _, files = publish_predictions(dataset, predictor)
+def _least_sure(dataset: Dataset, model: str, limit: int) -> tuple[Version, list[dict[str, Any]]]:
+    """The version that judged, and its rows. It scores with the options of the last `predict`."""
+    lake = dataset.lake
+    with lake.step("Choosing rows"), lake.scratch() as scratch:
+        predictions = up_to_date_predictions(dataset, model, scratch, {}, publish_ungated=False)
+        version = predictions.predictor.version
         is_open = "decided_by = 'model' and path is not null and (precision is null or not accepted_path <=> path)"
         order = F.col("accepted_path").isNotNull(), "confidence", "id"
-        chosen = published.read(files).where(is_open).orderBy(*order).limit(limit)
+        chosen = predictions.read().where(is_open).orderBy(*order).limit(limit)
         chosen = chosen.select(
             "id", "text", F.col("accepted_path").alias("current"), F.col("confidence").alias("sureness")
         )
@@ -119,18 +118,15 @@ def _least_sure(dataset: Dataset, model: str, limit: int) -> list[dict[str, Any]
         scored = explainer.on_spark.predict(chosen, top_k=CANDIDATES).withColumn("key", review_key(dataset.name))
         rows = lake.collect(scored).to_pylist()
     rows.sort(key=lambda row: (row["current"] is not None, row["sureness"], row["id"]))
-    return [_explained(explainer.classifier, row) for row in rows]
+    return version, [_explained(explainer.classifier, row) for row in rows]
 
 
-def _suspect_labels(dataset: Dataset, model: str, limit: int) -> list[dict[str, Any]]:
+def _suspect_labels(dataset: Dataset, version: Version, limit: int) -> list[dict[str, Any]]:
     """A model repeats the labels that it trained on, so each row is judged by a `linear` model that has not seen it."""
     lake, declared = dataset.lake, stored_hierarchy(dataset.lake, dataset.name, declared_only=True)
     fitted = fit_classifier(lake, dataset.name, dataset.rows, declared, "linear", every_fold=True)
     judges = [replace(fitted.classifier, scorer=scorer).with_room_for(CANDIDATES) for scorer in fitted.fold_scorers]
-    decided = lake.slice(CORRECTIONS, model=model).read().where(F.col("dataset") == dataset.name).select("id", "text")
-    rows = fitted.data.rows.join(decided, ["id", "text"], "left_anti").select(
-        "id", "text", "fold", F.col("labels").alias("own")
-    )
+    rows = fitted.data.rows.select("id", "text", "fold", F.col("labels").alias("own"))
     with lake.step("Judging the labels"):
         scored = [
             SparkClassifier(lake, judge).predict(rows.where(F.col("fold") == fold), top_k=CANDIDATES)
@@ -141,6 +137,7 @@ def _suspect_labels(dataset: Dataset, model: str, limit: int) -> list[dict[str, 
         suspects = (
             reduce(DataFrame.unionByName, scored).where(disagrees).where(F.col("confidence") >= SUSPECT_CONFIDENCE)
         )
+        suspects = Decisions.for_version(lake, version).undecided(suspects)
         suspects = suspects.orderBy(F.desc("confidence"), "id").limit(limit)
         found = lake.collect(
             suspects.withColumns({"key": review_key(dataset.name), "current": F.array_join("own", "|")})

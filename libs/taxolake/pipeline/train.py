@@ -1,6 +1,10 @@
 """`train`: a new immutable version of a model."""
 
+import hashlib
+import json
 import uuid
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +15,16 @@ from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.method import scorer_class
 from taxolake.classify.training_set import TEXT_HASH
 from taxolake.errors import TaxolakeError
-from taxolake.lake.model_store import ModelStore, split_reference
+from taxolake.lake.model_store import ModelStore, Version, make_live, split_reference, summary_of
 from taxolake.lake.run_log import job
-from taxolake.lake.tables.catalog import CORRECTIONS, TRAINING_TEXTS
+from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from taxolake.lake.warehouse import Warehouse
+from taxolake.pipeline.corrections import Decisions, category_history, retired_by, training_rows
 from taxolake.pipeline.data import Data, Dataset, open_data
 from taxolake.pipeline.ingest import stored_hierarchy
+
+UNSHOWN = "settings", "columns", "fingerprint", "added", "retired"
+"""Parts of a version's summary that only later jobs read."""
 
 
 @job("train")
@@ -33,6 +41,7 @@ def train(
     """Train the next version of `model` on the labelled rows of `data`, and on what people corrected.
 
     The first version is live. With `promote` a later one goes live at once, without the `promote` job's comparison.
+    Where the latest version was trained on the same rows in the same way, that version is the result.
     `encoder` names a pretrained sentence encoder for the default method. `options` are those of `CatalogOptions`.
     """
     scorer_class(method)
@@ -43,53 +52,75 @@ def train(
     if split_reference(model)[1] is not None:
         raise TaxolakeError(f"Versions are numbered for you: give the model's name without the @ part, not {model!r}.")
     store = ModelStore(lake)
-    store.versions(model)  # refuses a bad name before the work starts
-    with open_data(lake, data, **options) as dataset:
-        rows, corrections = with_corrections(dataset, model)
+    versions = store.versions(model)  # refuses a bad name before the work starts
+    latest = summary_of(versions[-1]) if versions else {}
+    with open_data(lake, data, model_columns=latest.get("columns"), **options) as dataset, lake.scratch() as scratch:
+        own = dataset.hierarchy
+        retired = retired_by(lake, versions, own)
+        decisions = Decisions.read(lake, model, retired)
+        rows = training_rows(dataset, decisions, scratch)
         declared = stored_hierarchy(lake, dataset.name, declared_only=True)
+        fingerprint = _fingerprint(dataset, rows, method, own.to_json(), len(declared))
+        if fingerprint == latest.get("fingerprint"):
+            number = versions[-1]["version"]
+            if promote:
+                store.change(model, lambda present: make_live(present, number))
+            note = f"Version {number} has the same rows, decisions, method and settings, so no other was trained."
+            return _result(store.find(f"{model}@{number}"), dataset, decisions) | {"note": note}
         fitted = fit_classifier(lake, dataset.name, rows, declared, method)
+        artifact = uuid.uuid4().hex
+        lake.slice(TRAINING_TEXTS, artifact=artifact).replace(fitted.data.rows.selectExpr(f"{TEXT_HASH} as text_hash"))
     hierarchy, reached = fitted.data.hierarchy, fitted.data.rows_under
     summary = {
         "labelled_rows": int(reached[-1]),
-        "corrections": corrections,
+        "corrections": len(decisions),
         "categories": len(hierarchy),
         "multi_label": fitted.data.multi_label,
         "checked_by": "cross-validation" if fitted.data.folds else "held-out rows",
         "held_out": fitted.held_out_scores,
+        "categories_without_rows": [hierarchy.keys[node] for node in np.flatnonzero(reached[:-1] == 0)],
+        "settings": _settings(lake),
+        "columns": dataset.remembered_columns,
+        "fingerprint": fingerprint,
+        **category_history(hierarchy, own, retired),
     }
     with lake.step("Storing the model"):
-        artifact = uuid.uuid4().hex
-        lake.slice(TRAINING_TEXTS, artifact=artifact).replace(fitted.data.rows.selectExpr(f"{TEXT_HASH} as text_hash"))
-        settings = lake.settings.model_dump(mode="json", exclude_defaults=True, exclude={"spark", "warehouse"})
         version = store.save(
             model,
             fitted.classifier.contents(),
             method=method,
             trained_on=dataset.name,
-            summary=summary | {"settings": settings},
+            summary=summary,
             live=promote,
             artifact=artifact,
         )
-    result = {"model": model, "version": version["version"], "live": version["live"], "method": method}
-    empty = [hierarchy.keys[node] for node in np.flatnonzero(reached[:-1] == 0)]
-    return (
-        result | dataset.counts | summary | {"size_mb": version["size_bytes"] / 1e6, "categories_without_rows": empty}
-    )
+    return _result(version, dataset, decisions)
 
 
-def with_corrections(dataset: Dataset, model: str) -> tuple[DataFrame, int]:
-    """The data set's `id`, `text` and `labels`, where a person's decision on a text replaces its label.
+def _result(version: Version, dataset: Dataset, decisions: Decisions) -> dict[str, Any]:
+    result = {name: version[name] for name in ("model", "version", "live", "method")} | dataset.counts
+    result |= {name: value for name, value in summary_of(version).items() if name not in UNSHOWN}
+    return result | {"size_mb": version["size_bytes"] / 1e6} | decisions.retired_listing
 
-    Corrected rows of other data sets are added. Predictions never are.
-    """
-    rows, corrections = dataset.rows.select("id", "text", "labels"), dataset.lake.slice(CORRECTIONS, model=model)
-    if not (count := corrections.count()):
-        return rows, 0
-    latest = (
-        corrections.read()
-        .groupBy("text")
-        .agg(F.max_by(F.struct("id", "labels"), F.struct("corrected_at", "id")).alias("last"))
-    )
-    decided = latest.select("last.id", "text", "last.labels", F.lit(True).alias("corrected"))
-    others = rows.join(decided.select("text"), "text", "left_anti").withColumn("corrected", F.lit(False))
-    return others.unionByName(decided), count
+
+def _settings(lake: Warehouse) -> dict[str, Any]:
+    return lake.settings.model_dump(mode="json", exclude_defaults=True, exclude={"spark", "warehouse"})
+
+
+def _fingerprint(dataset: Dataset, rows: DataFrame, *choices: object) -> str:
+    """A digest of all that decides what a training makes. Its `choices` must be values that JSON can hold."""
+    settings = dataset.lake.settings
+    # Summed as decimals, which do not overflow, so that the order of the rows doesn't matter.
+    row_hashes = F.xxhash64(*rows.columns).cast("decimal(38, 0)")
+    encoder_files = sorted(Path(settings.linear.encoder).rglob("*")) if settings.linear.encoder else []
+    parts = [
+        [release.version for release in metadata.distributions(name="taxolake")][:1],
+        dataset.name,
+        dataset.remembered_columns,
+        rows.agg(F.count("*"), F.sum(row_hashes).cast("string")).first(),
+        _settings(dataset.lake),
+        settings.spark.task_memory_mb,
+        [(path.name, path.stat().st_mtime_ns) for path in encoder_files if path.is_file()],
+        choices,
+    ]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
