@@ -1,5 +1,7 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -65,6 +67,29 @@ def test_racing_writers_neither_double_nor_lose_rows(lake):
         list(pool.map(lambda n: lake.slice(NUMBERS, owner="appended").append(numbers(n)), range(12)))
     assert len(stored(lake.slice(NUMBERS, owner="replaced"))) == 1
     assert stored(lake.slice(NUMBERS, owner="appended")) == list(range(12))
+
+
+def test_a_commit_to_an_append_only_table_gives_that_cause(lake):
+    target = lake.slice(NUMBERS, owner="a")
+    target.replace(numbers(1))
+    target.log.snapshot().alter.set_table_properties({"delta.appendOnly": "true"})
+    with pytest.raises(TaxolakeError, match=r"Can't commit to the table numbers: .* is append-only"):
+        target.replace(numbers(2))
+    assert stored(target) == [1]
+
+
+NEWER_WRITER = {"protocol": {"minReaderVersion": 1, "minWriterVersion": 7, "writerFeatures": ["icebergCompatV2"]}}
+
+
+@pytest.mark.parametrize(
+    ("commit", "cause"), [(json.dumps(NEWER_WRITER), "Unsupported table features"), ('{"add":', "Truncated record")]
+)
+def test_a_log_that_cannot_be_continued_gives_its_cause_in_one_line(lake, commit, cause):
+    target = lake.slice(NUMBERS, owner="a")
+    target.replace(numbers(1))
+    Path(target.log.folder.path, "_delta_log", f"{2:020}.json").write_text(commit)
+    with pytest.raises(TaxolakeError, match=rf"table numbers: .*{cause}.*\Z"):
+        target.replace(numbers(2))
 
 
 def test_models_saved_at_once_get_distinct_versions_and_come_back_whole(lake, monkeypatch):

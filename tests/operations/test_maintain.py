@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from taxolake.lake.model_store import ModelContents, ModelStore
 from taxolake.lake.run_log import job
 from taxolake.lake.tables.catalog import PREDICTIONS, TRAINING_TEXTS
 from taxolake.lake.tables.graph import ISA_TUPLES, POLYSEMY
-from taxolake.lake.tables.operations import MODEL_ARRAYS
+from taxolake.lake.tables.operations import MODEL_ARRAYS, MODELS, RUNS
 from tests.operations.samples import rows, scatter, unused_files
 
 
@@ -128,6 +129,74 @@ def test_what_killed_jobs_left_goes_after_the_retention(lake):
     assert not left & unused_files(lake)
     assert {row["artifact"] for row in rows(lake, MODEL_ARRAYS) + rows(lake, TRAINING_TEXTS)} == {version["artifact"]}
     assert list(ModelStore(lake).load(version).arrays["weights"]) == [0, 1, 2, 3, 4]
+
+
+def data_files(lake, table):
+    return set(Path(lake.slice(table).log.folder.path).glob("data-*/*.parquet"))
+
+
+def damage(log, kind):
+    """For a log with a checkpoint and at least two commits after it."""
+    folder = Path(log.folder.path, "_delta_log")
+    commits = sorted(folder.glob("*.json"))
+    lost = {"only a checkpoint": commits, "only older commits": commits[1:], "a gap": commits[-2:-1]}
+    for commit in lost.get(kind, []):
+        commit.unlink()
+    if kind == "an emptied commit":
+        commits[-1].write_text("")
+    if kind == "no log":
+        shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("kind", ["only a checkpoint", "only older commits", "a gap", "an emptied commit", "no log"])
+def test_nothing_of_a_table_whose_log_lost_commits_is_deleted_nor_the_models_that_it_may_name(lake, kind):
+    log = lake.slice(MODELS).log
+    save(lake)
+    log.snapshot().create_checkpoint()
+    for _ in range(2):
+        save(lake)
+    damage(log, kind)
+    age(lake, 40)
+    before = [data_files(lake, table) for table in (MODELS, MODEL_ARRAYS)]
+    for _ in range(2):
+        result = taxolake.maintain(lake, retain_hours=0, force=True)
+        assert (result["damaged_tables"], result["unfinished_models_dropped"]) == (["models"], 0)
+    assert [data_files(lake, table) for table in (MODELS, MODEL_ARRAYS)] == before
+
+
+def test_a_log_with_only_a_checkpoint_is_read_but_not_written(lake):
+    target = lake.slice(POLYSEMY, graph="g")
+    target.replace(terms("a"))
+    target.log.snapshot().create_checkpoint()
+    damage(target.log, "only a checkpoint")
+    with pytest.raises(taxolake.TaxolakeError, match="polysemy: its log is damaged"):
+        target.replace(terms("b"))
+    assert stored(target) == ["a"]
+
+
+def test_files_of_a_lost_log_are_kept_also_after_a_job_starts_a_new_one(lake):
+    job("train")(save)(lake)
+    before = {table: data_files(lake, table) for table in (MODELS, RUNS)}
+    for table in before:
+        damage(lake.slice(table).log, "no log")
+    for _ in range(2):
+        save(lake)
+    result = taxolake.maintain(lake, retain_hours=0)
+    assert (result["unaccounted_folders"], result["unfinished_models_dropped"]) == (3, 0)
+    assert all(files <= data_files(lake, table) for table, files in before.items())
+    assert len(data_files(lake, MODELS) - before[MODELS]) == 1  # what the new log itself replaced is gone
+
+
+def test_a_log_whose_old_commits_have_expired_is_whole(lake):
+    target = lake.slice(POLYSEMY, graph="g")
+    for name in "abc":
+        target.replace(terms(name))
+    age(lake, 40)
+    taxolake.maintain(lake)
+    assert not Path(target.log.folder.path, "_delta_log", f"{0:020}.json").exists()
+    target.replace(terms("d"))
+    assert taxolake.maintain(lake, retain_hours=0)["damaged_tables"] == []
+    assert (unused_files(lake), stored(target)) == (set(), ["d"])
 
 
 def test_a_slice_that_the_user_optimised_is_still_read_and_replaced(lake):

@@ -6,6 +6,7 @@ table's version, by an atomic link on a file system and a conditional PUT on S3,
 
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -22,10 +23,17 @@ from deltalake.transaction import AddAction, RemoveAction
 from pyarrow import fs
 
 from taxolake.errors import TaxolakeError
+from taxolake.lake.failures import explain
+from taxolake.lake.folder import Folder
 from taxolake.lake.storage import Location
 from taxolake.lake.table import Table
 
 COMMIT_ATTEMPTS = 50
+IN_FLIGHT_SECONDS = 1.0
+"""S3 may refuse a PUT for the sake of another that it does not show yet."""
+DATA_PREFIX = "data-"
+UNACCOUNTED = "_unaccounted"
+"""Marks a data folder that is older than its table's log. A lost log may have listed its files, so they are kept."""
 
 
 class SliceChangedError(TaxolakeError):
@@ -51,14 +59,32 @@ class DeltaLog:
         self._options = location.delta_options
         self._url = Path(self.folder.path).as_uri() if self.folder.scheme == "file" else f"s3://{self.folder.path}"
 
+    def exists(self) -> bool:
+        return any(entry.path.endswith((".json", ".parquet")) for entry in (self.folder / "_delta_log").list())
+
+    def is_whole(self) -> bool:
+        """Whether the log has every commit from its last checkpoint on. If not, files that it omits may be live."""
+        entries = [entry for entry in (self.folder / "_delta_log").list() if re.match(r"\d{20}\.", entry.base_name)]
+        sizes = {int(entry.base_name[:20]): entry.size for entry in entries if entry.base_name[20:] == ".json"}
+        checkpoints = [int(entry.base_name[:20]) for entry in entries if ".checkpoint." in entry.base_name]
+        first = max(checkpoints, default=0)
+        return all(sizes.get(version) for version in range(first, max([first, *sizes]) + 1))
+
+    def data_folders(self) -> list[Folder]:
+        return [
+            self.folder / entry.base_name for entry in self.folder.list() if entry.base_name.startswith(DATA_PREFIX)
+        ]
+
     def snapshot(self) -> DeltaTable | None:
         """The table's newest version, or None before its first write."""
-        if not (self.folder / "_delta_log").list(".json"):
+        if not self.exists():
             return None
         try:
             snapshot = DeltaTable(self._url, storage_options=self._options)
         except TableNotFoundError:
             return None
+        except DeltaError as error:
+            raise TaxolakeError(explain(error, f"Can't read the log of the table {self.table.name}: ")) from error
         if snapshot.protocol().min_reader_version > 1:
             raise TaxolakeError(
                 f"The table {self.table.name} was altered to use deletion vectors or column mapping, which taxolake "
@@ -85,6 +111,11 @@ class DeltaLog:
         return [field for field in Schema.from_arrow(self.table.schema).fields if field.name not in stored]
 
     def _create_empty(self) -> DeltaTable:
+        # Jobs create the log before they stage files, so folders that are there without one belong to no running job.
+        if (folders := self.data_folders()) and not self.exists():
+            for folder in folders:
+                with folder.create(UNACCOUNTED):
+                    pass
         try:
             return DeltaTable.create(
                 self._url,
@@ -141,6 +172,7 @@ class DeltaLog:
             actions += [self._removal(file, new_rows, now) for file in set(choose_removed(live)) - set(added)]
             if not actions:
                 return
+            version = snapshot.version()
             try:
                 snapshot.create_write_transaction(
                     actions,
@@ -150,9 +182,32 @@ class DeltaLog:
                     commit_properties=CommitProperties(max_commit_retries=0),
                 )
                 return
-            except CommitFailedError:
+            except DeltaError as error:
+                if not self._lost_race(error, version):
+                    raise self._refusal(error) from error
                 time.sleep(random.uniform(0, 0.02 * (attempt + 1)))
         raise TaxolakeError(f"Too many jobs are writing to the table {self.table.name} at once. Run the job again.")
+
+    def _lost_race(self, error: DeltaError, version: int) -> bool:
+        """delta-rs has one error for a lost race and for a commit that can never succeed, so the log must tell."""
+
+        def has_moved_on() -> bool:
+            return self.create().version() > version
+
+        if not isinstance(error, CommitFailedError):
+            return False
+        if str(error).startswith("Failed to commit transaction") and not has_moved_on():
+            time.sleep(IN_FLIGHT_SECONDS)
+        return has_moved_on()
+
+    def _refusal(self, error: DeltaError) -> TaxolakeError:
+        context = f"Can't commit to the table {self.table.name}: "
+        if self.is_whole():
+            return TaxolakeError(explain(error, context))
+        return TaxolakeError(
+            f"{context}its log is damaged. Restore {(self.folder / '_delta_log').address} from a backup, or move it "
+            "away to start the table again without rows."
+        )
 
     def _removal(self, file: DataFile, new_rows: bool, now: int) -> RemoveAction:
         if not file.path.isascii():  # delta-rs would spell the path unlike Spark did, and its rows would stay

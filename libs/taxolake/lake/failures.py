@@ -16,10 +16,11 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (Py4JError, PySparkException, DeltaError, OSError) as error:
-        raise TaxolakeError(_explain(error)) from error
+        raise TaxolakeError(explain(error)) from error
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception, context: str = "") -> str:
+    """`context` goes before a cause that the storage gives in its own words."""
     text = str(error).strip()
     if ours := re.search(r"^taxolake\.[\w.]+Error: (.*)", text, re.MULTILINE):  # raised inside a task
         return ours[1]
@@ -30,6 +31,7 @@ def _explain(error: Exception) -> str:
     if "OutOfMemoryError" in text:
         return "Spark ran out of memory. Raise spark.driver_memory_mb, or the executors' memory on a cluster."
     if isinstance(error, OSError | DeltaError):
-        return text
+        without_backtrace = re.split(r"\n +0: ", text)[0]
+        return context + re.sub(r"(\x1b\[\d+m|↳|\n)(\x1b\[\d+m|↳|\s)*", " ", without_backtrace).strip()
     causes = re.findall(r"^(?:Caused by: |: )?(?:[\w$]+\.)*(\w*(?:Error|Exception): .+)", text, re.MULTILINE)
     return f"Spark failed: {causes[-1] if causes else text.partition(chr(10))[0]}"

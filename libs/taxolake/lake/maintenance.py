@@ -7,7 +7,7 @@ from datetime import datetime
 import pyarrow.compute as pc
 from pyarrow import fs
 
-from taxolake.lake.delta_log import DataFile, DeltaLog, SliceChangedError
+from taxolake.lake.delta_log import DATA_PREFIX, UNACCOUNTED, DataFile, DeltaLog, SliceChangedError
 from taxolake.lake.folder import Folder
 from taxolake.lake.slice import Slice
 from taxolake.lake.table import Table
@@ -17,6 +17,16 @@ from taxolake.lake.warehouse import Warehouse
 SMALL_BYTES, TARGET_BYTES = 8 * 2**20, 64 * 2**20
 MIN_SMALL_FILES = 8
 """Fewer are not worth a Spark job. Merged files are smaller than this many small ones, so compaction ends."""
+
+
+def has_lost_commits(log: DeltaLog) -> bool:
+    return not log.is_whole() and bool(log.exists() or log.data_folders())
+
+
+def unaccounted_folders(log: DeltaLog) -> list[Folder]:
+    """The data folders that are older than the table's log."""
+    marks = log.folder.list(f"/{UNACCOUNTED}", recursive=True)
+    return [log.folder / mark.path.split("/")[-2] for mark in marks]
 
 
 def small_files(lake: Warehouse, table: Table) -> Iterator[tuple[Slice, list[DataFile]]]:
@@ -50,6 +60,9 @@ def compact(target: Slice, files: list[DataFile]) -> bool:
 
 def unnamed_artifacts(lake: Warehouse, table: Table, before: datetime) -> list[Slice]:
     """What trainings stored before that moment, and never made a version of."""
+    versions = lake.slice(MODELS).log
+    if not versions.is_whole() or unaccounted_folders(versions):  # a lost row may name any artifact
+        return []
     stored = list(_slices(lake, table))
     named = set(lake.slice(MODELS).scan().to_table(["artifact"])["artifact"].to_pylist())
 
@@ -65,11 +78,15 @@ def unnamed_artifacts(lake: Warehouse, table: Table, before: datetime) -> list[S
 
 def vacuum(log: DeltaLog, before: datetime, *, dry_run: bool) -> list[int]:
     """Delete the files, published once or never, that no version since `before` has. Returns their sizes."""
+    if not log.is_whole():
+        return []
     # In this order, so that a file that is published or removed meanwhile is kept.
-    staged = {folder: files for folder, files in _subfolders(log.folder).items() if folder.startswith("data-")}
+    staged = {folder: files for folder, files in _subfolders(log.folder).items() if folder.startswith(DATA_PREFIX)}
     needed = {file.path for file in log.files({})} | log.removed_since(before)
     sizes = []
     for name, files in staged.items():
+        if any(file.base_name == UNACCOUNTED for file in files):
+            continue
         unused = [
             file
             for file in files

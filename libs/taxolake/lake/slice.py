@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from taxolake.errors import TaxolakeError
-from taxolake.lake.delta_log import COMMIT_ATTEMPTS, DataFile, DeltaLog, SliceChangedError
+from taxolake.lake.delta_log import COMMIT_ATTEMPTS, DATA_PREFIX, DataFile, DeltaLog, SliceChangedError
 from taxolake.lake.folder import Folder
 
 if TYPE_CHECKING:
@@ -76,7 +76,9 @@ class Slice:
         everything that the rows depend on, and have a stable `repr`.
         """
         name = uuid.uuid4().hex if resume_key is None else _digest([self.keys, resume_key])
-        return self.log.folder / f"data-{name}"
+        if not self.log.exists():  # files without a log are taken for those of a table that has lost it
+            self.log.create()
+        return self.log.folder / f"{DATA_PREFIX}{name}"
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[Folder]:

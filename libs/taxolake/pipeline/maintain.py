@@ -27,6 +27,7 @@ def maintain(lake: Warehouse, *, retain_hours: float = 168, force: bool = False,
     """Merge small files, and delete those that no table has needed for `retain_hours`, also what killed jobs left.
 
     Whatever an unfinished run of the last week may still use is kept, unless `force` says that those runs are dead.
+    A table whose log has lost commits is left as it is, and listed in `damaged_tables`.
     """
     if not 0 <= retain_hours <= MAX_RETAIN_HOURS:
         raise TaxolakeError(f"--retain-hours must lie between 0 and {MAX_RETAIN_HOURS}.")
@@ -38,19 +39,22 @@ def maintain(lake: Warehouse, *, retain_hours: float = 168, force: bool = False,
     def running() -> list[dict[str, Any]]:
         return [] if force else _other_unfinished_runs(lake)
 
-    merged = dict.fromkeys(ALL_TABLES, 0)
+    damaged = [table for table in ALL_TABLES if maintenance.has_lost_commits(lake.slice(table).log)]
+    tables = [table for table in ALL_TABLES if table not in damaged]
+    merged = dict.fromkeys(tables, 0)
     with lake.step("Compacting"):
-        for table in (table for table in ALL_TABLES if table not in NOT_COMPACTED):
+        for table in (table for table in tables if table not in NOT_COMPACTED):
             for target, files in maintenance.small_files(lake, table):
                 merged[table] += len(files) if dry_run or maintenance.compact(target, files) else 0
     with lake.step("Vacuuming"):
         before = horizon()
-        unnamed = [target for table in MODEL_PARTS for target in maintenance.unnamed_artifacts(lake, table, before)]
+        model_parts = [table for table in MODEL_PARTS if table in tables]
+        unnamed = [target for table in model_parts for target in maintenance.unnamed_artifacts(lake, table, before)]
         for target in [] if dry_run else unnamed:
             target.clear()
         before = horizon()
         rows = [_row(SCRATCH, 0, maintenance.clear_scratch(lake.location.folder / SCRATCH, before, dry_run=dry_run))]
-        for table in ALL_TABLES:
+        for table in tables:
             log = lake.slice(table).log
             # It publishes the shards that earlier runs staged, however old they are.
             resuming = table in (ISA_TUPLES, REJECTED_ROWS) and any(run["job"] == "ingest isa" for run in running())
@@ -59,6 +63,7 @@ def maintain(lake: Warehouse, *, retain_hours: float = 168, force: bool = False,
             if not dry_run and (snapshot := log.snapshot()):
                 snapshot.create_checkpoint()
                 snapshot.cleanup_metadata()
+    unaccounted = [folder for table in tables for folder in maintenance.unaccounted_folders(lake.slice(table).log)]
     return {
         "dry_run": dry_run,
         **{name: sum(row[name] for row in rows) for name in ("files_merged", "files_deleted", "freed_mb")},
@@ -66,6 +71,8 @@ def maintain(lake: Warehouse, *, retain_hours: float = 168, force: bool = False,
         "unfinished_runs": len(running()),
         "kept_since": before,
         "tables": [row for row in rows if row["files_merged"] or row["files_deleted"]],
+        "damaged_tables": [table.name for table in damaged],
+        "unaccounted_folders": len(unaccounted),
     }
 
 
