@@ -1,8 +1,9 @@
 import gzip
+from pathlib import Path
 
 import pytest
 
-from taxolake import TaxolakeError, build_graph, ingest_isa
+from taxolake import TaxolakeError, build_graph, ingest_isa, maintain
 from taxolake.lake.tables.graph import EDGES, ISA_TUPLES
 from taxolake.lake.tables.operations import REJECTED_ROWS
 from taxolake.pipeline import isa, isa_shards
@@ -59,6 +60,28 @@ def test_a_graph_holds_the_present_rows_of_its_files_also_where_the_driver_relay
         (tmp_path / "shard.csv").write_bytes(shard(letter))
         ingest_isa(lake, tmp_path, name="g", format="webisadb")
         assert rows_of(lake, ISA_TUPLES) == tuples_of(letter)
+
+
+def test_ingesting_again_after_maintain_changes_no_committed_file(lake, tmp_path):
+    def inodes():
+        return {file: file.stat().st_ino for file in Path(lake.settings.warehouse).glob("isa_tuples/data-*/*.parquet")}
+
+    (tmp_path / "a.csv").write_bytes(shard("a"))
+    ingest_isa(lake, tmp_path, name="g", format="webisadb")
+    committed = inodes()
+    maintain(lake, retain_hours=0)  # it deletes the shard's file of no rejected rows, so the shard is read again
+    assert ingest_isa(lake, tmp_path, name="g", format="webisadb")["resumed_shards"] == 0
+    assert committed.items() < inodes().items()
+    assert rows_of(lake, ISA_TUPLES) == tuples_of("a")
+
+
+def test_a_shard_that_two_attempts_finished_counts_once(lake, tmp_path, monkeypatch):
+    convert = isa._convert
+    monkeypatch.setattr(isa, "_convert", lambda lake, shards, staging: convert(lake, shards * 2, staging))
+    (tmp_path / "a.csv").write_bytes(shard("a") + b"broken\n")
+    result = ingest_isa(lake, tmp_path, name="g", format="webisadb")
+    assert (result["rows_read"], result["rows_rejected"]) == (31, 1)
+    assert rows_of(lake, ISA_TUPLES) == tuples_of("a")
 
 
 def test_too_many_broken_rows_fail_the_job(lake, tmp_path):

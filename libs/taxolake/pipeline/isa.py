@@ -37,11 +37,13 @@ def ingest_isa(
     key = (PARSER_VERSION, format, codec_name(encoding))
     staging = Staging(format, encoding, tuples.stage(key), rejected.stage(key))
     files, passed_over = list_files(lake, as_paths(paths), format)
-    finished = staging.finished()
+    finished = set(staging.finished())
     with lake.step("Reading the shards"):
         shards = _convert_all(lake, files, staging, finished, passed_over)
-    tuple_files, rejected_files = _staged(tuples, staging.tuples, shards), _staged(rejected, staging.rejected, shards)
-    rows, rejected_rows = sum(map(staging.rows_read, shards)), sum(file.rows for file in rejected_files)
+    attempts = staging.finished()
+    names = {attempts[shard.key] for shard in shards}
+    tuple_files, rejected_files = _staged(tuples, staging.tuples, names), _staged(rejected, staging.rejected, names)
+    rows, rejected_rows = sum(map(staging.rows_read, names)), sum(file.rows for file in rejected_files)
     if not rows:
         unread = f" Passed over, by their names: {', '.join(passed_over[:5])}." if passed_over else ""
         raise TaxolakeError(f"Found no tuples in the {format} format.{unread}")
@@ -56,7 +58,7 @@ def ingest_isa(
     return {
         "graph": name,
         "shards": len(shards),
-        "resumed_shards": sum(shard.output in finished for shard in shards),
+        "resumed_shards": sum(shard.key in finished for shard in shards),
         "rows_read": rows,
         "rows_stored": rows - rejected_rows,
         "rows_rejected": rejected_rows,
@@ -72,16 +74,16 @@ def _convert_all(
     shards, streamed = [], []
     for file in sorted(files, key=lambda file: -file.size):
         shard = shard_of(file, file.name)
-        if is_archive(file) or not (shard.output in finished or _executors_reach(lake, file)):
+        if is_archive(file) or not (shard.key in finished or _executors_reach(lake, file)):
             streamed.append(file)
         else:
             shards.append(shard)
-    _convert(lake, [shard for shard in shards if shard.output not in finished], staging)
+    _convert(lake, [shard for shard in shards if shard.key not in finished], staging)
 
     def unfinished() -> Iterator[tuple[Shard, io.BufferedReader]]:
         for shard, stream in streamed_shards(streamed, staging.format, passed_over):
             shards.append(shard)
-            if shard.output not in finished:
+            if shard.key not in finished:
                 yield shard, stream
 
     if streamed:
@@ -116,7 +118,6 @@ def _relay(lake: Warehouse, shards: Iterator[tuple[Shard, io.BufferedReader]], s
             converting = background.submit(convert_and_delete, wave, folder)
 
 
-def _staged(target: Slice, folder: Folder, shards: list[Shard]) -> list[DataFile]:
-    """These shards' files. The folder may also hold those of other inputs, or of a file's earlier content."""
-    outputs = {shard.output for shard in shards}
-    return [file for file in target.staged_files(folder) if file.path.rpartition("/")[2] in outputs]
+def _staged(target: Slice, folder: Folder, names: set[str]) -> list[DataFile]:
+    """The folder may also hold the files of other attempts, of other inputs, or of a file's earlier content."""
+    return [file for file in target.staged_files(folder) if file.path.rpartition("/")[2] in names]
