@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -169,6 +170,15 @@ def test_a_model_over_the_broadcast_budget_is_scored_in_shards(shop, new_lake):
     assert [row["confidence"] for row in published] == model.predict([row["text"] for row in published])[
         "confidence"
     ].to_pylist()
+
+
+def test_predicting_in_a_loop_ships_one_copy_of_the_model(shop, tmp_path):
+    def copies_after_predicting(title, **options):
+        taxolake.predict(shop, write_tsv(tmp_path / "new.tsv", [(title,)]), model="m", **options)
+        return set(Path(shop.spark.sparkContext._temp_dir).glob("taxolake-*"))
+
+    first = copies_after_predicting("camp stove")
+    assert first and copies_after_predicting("wok") == copies_after_predicting("tent", precision=0.9) == first
 
 
 def test_the_stored_model_is_plain_numbers_that_no_scikit_learn_version_matters_to(shop):

@@ -4,9 +4,11 @@
 """
 
 import functools
+import hashlib
 import os
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import joblib
@@ -31,14 +33,21 @@ class Shipped(Generic[T]):
 
 
 def ship(spark: SparkSession, value: T) -> Shipped[T]:
-    name = f"taxolake-{uuid.uuid4().hex}"
+    """The file is named by its content, so a value that is shipped again takes no more room anywhere."""
     context: Any = spark.sparkContext
-    path = os.path.join(context._temp_dir, name)  # Spark deletes this folder when it stops
-    joblib.dump(value, path)
+    partial = Path(context._temp_dir, uuid.uuid4().hex).absolute()  # Spark deletes this folder when it stops
+    try:
+        joblib.dump(value, partial)
+        with partial.open("rb") as file:
+            path = partial.with_name(f"taxolake-{hashlib.file_digest(file, 'sha256').hexdigest()}")
+        if not path.exists():
+            partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
     if is_local(context.master):  # `addFile` would copy it, and then compare the copies
-        return Shipped(os.path.abspath(path))
-    context.addFile(path)
-    return Shipped(name)
+        return Shipped(str(path))
+    context.addFile(str(path))  # it adds a path once
+    return Shipped(path.name)
 
 
 @functools.lru_cache(maxsize=8)
