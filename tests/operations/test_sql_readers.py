@@ -60,11 +60,15 @@ def test_plain_spark_sql_reads_the_registered_tables_and_another_warehouse_canno
     assert processes.output_of(["sh", "-ec", examples("sh")[-1]], **options).split()[-1] == "1000"
     again = """
 import taxolake
-print(taxolake.register(taxolake.Warehouse("warehouse"))["added"])
+lake = taxolake.Warehouse("warehouse")
+print(taxolake.register(lake)["added"])
+lake.spark.range(7).createTempView("items")
+taxolake.sql(lake, "SELECT * FROM items, predictions")
+print(taxolake.register(lake, "second")["added"], lake.spark.table("items").count())
 taxolake.register(taxolake.Warehouse("other"))
 """
     done = processes.run([sys.executable, "-c", again], **options)
-    assert done.stdout == "0\n"
+    assert done.stdout == f"0\n{len(ALL_TABLES)} 7\n"
     assert "exists and is not this warehouse's" in done.stderr
 
 

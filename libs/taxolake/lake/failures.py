@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from deltalake.exceptions import DeltaError
 from py4j.protocol import Py4JError
+from pyarrow import ArrowException
 from pyspark.errors import PySparkException
 
 from taxolake.errors import TaxolakeError
@@ -15,7 +16,7 @@ from taxolake.errors import TaxolakeError
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except (Py4JError, PySparkException, DeltaError, OSError) as error:
+    except (Py4JError, PySparkException, DeltaError, ArrowException, OSError) as error:
         raise TaxolakeError(explain(error)) from error
 
 
@@ -30,7 +31,7 @@ def explain(error: Exception, context: str = "") -> str:
         return "The executors have no Python with taxolake. Give them the packed environment: see docs/cluster.md."
     if "OutOfMemoryError" in text:
         return "Spark ran out of memory. Raise spark.driver_memory_mb, or the executors' memory on a cluster."
-    if isinstance(error, OSError | DeltaError):
+    if isinstance(error, OSError | DeltaError | ArrowException):
         without_backtrace = re.split(r"\n +0: ", text)[0]
         return context + re.sub(r"(\x1b\[\d+m|↳|\n)(\x1b\[\d+m|↳|\s)*", " ", without_backtrace).strip()
     causes = re.findall(r"^(?:Caused by: |: )?(?:[\w$]+\.)*(\w*(?:Error|Exception): .+)", text, re.MULTILINE)

@@ -8,6 +8,7 @@ import shutil
 import sys
 import threading
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.find_spark_home import _find_spark_home
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake import class_archive, jars
@@ -96,6 +97,20 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         raise TaxolakeError(f"Spark did not start (it needs Java 17, on PATH or in JAVA_HOME): {cause}") from error
     load_library(context, jars.DELTA, settings)
     return SparkSession.builder.getOrCreate()
+
+
+def private_copy(session: SparkSession, properties: Mapping[str, str]) -> SparkSession:
+    """A session with the same settings, functions and views, and these properties. What changes in it stays in it."""
+    copy = SparkSession(session.sparkContext, session._jsparkSession.cloneSession())
+    for name, value in properties.items():
+        copy.conf.set(name, value)
+    return copy
+
+
+def in_session(rows: DataFrame, session: SparkSession) -> DataFrame:
+    """The same rows as a DataFrame of another session. Names in its plan keep the meaning that they had."""
+    jvm: Any = session.sparkContext._jvm
+    return DataFrame(jvm.org.apache.spark.sql.Dataset.ofRows(session._jsparkSession, rows._jdf.logicalPlan()), session)
 
 
 @functools.cache

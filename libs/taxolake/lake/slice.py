@@ -44,8 +44,9 @@ class Slice:
 
     def read(self, files: Sequence[DataFile] | None = None) -> "DataFrame":
         """The slice as it is now, or as it was when `files` were listed. Later commits don't change the result."""
-        chosen = self.files() if files is None else files
-        return self.lake.read_parquet([(self.log.folder / file.path).uri for file in chosen], self.table.file_schema)
+        places = [self.log.folder / file.path for file in (self.files() if files is None else files)]
+        _refuse_emptied(places)
+        return self.lake.read_parquet([place.uri for place in places], self.table.file_schema)
 
     def scan(self, files: Sequence[DataFile] | None = None) -> ds.Dataset:
         """For the driver, with no Spark: stream it with `to_batches`, or use `to_table` where rows are bounded."""
@@ -133,6 +134,14 @@ def despite_other_writers(read_and_replace: Callable[[], T], attempts: int = 5) 
         with contextlib.suppress(SliceChangedError):
             return read_and_replace()
     return read_and_replace()
+
+
+def _refuse_emptied(files: list[Folder]) -> None:
+    """Spark reads a file of no bytes as one of no rows, under any settings."""
+    folders = {file.parent.path: file.parent for file in files}
+    emptied = {entry.path for folder in folders.values() for entry in folder.list(".parquet") if not entry.size}
+    if damaged := [file for file in files if file.path in emptied]:
+        raise TaxolakeError(f"The file {damaged[0].address} is empty, but its table has rows in it. Restore it.")
 
 
 def _digest(value: object) -> str:

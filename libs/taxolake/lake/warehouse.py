@@ -22,6 +22,7 @@ from taxolake.lake.progress import show_step
 from taxolake.lake.session import (
     is_local,
     load_library,
+    private_copy,
     require_shared,
     start_daemon,
     start_spark,
@@ -33,6 +34,9 @@ from taxolake.lake.table import Table
 from taxolake.settings import load_settings
 
 SCRATCH = "_scratch"
+STRICT_READING = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
+"""Whatever the session says: a job that rewrites rows would lose those of a file that Spark passed over."""
+_STRICT_PROPERTIES = {f"spark.sql.files.{name}": value for name, value in STRICT_READING.items()}
 
 
 class Warehouse:
@@ -66,7 +70,7 @@ class Warehouse:
     @cached_property
     def spark(self) -> SparkSession:
         session = start_spark(self.settings.spark)
-        self._reach(session, self.location)
+        self._load_filesystem(session, self.location)
         require_shared(session, self.location.folder / SCRATCH)
         return session
 
@@ -84,7 +88,13 @@ class Warehouse:
 
     def reach(self, location: Location) -> None:
         """Let Spark read a location outside the warehouse."""
-        self._reach(self.spark, location)
+        self._load_filesystem(self.spark, location)
+        for name, value in location.hadoop_options.items():
+            self.spark.sparkContext._jsc.hadoopConfiguration().set(name, value)
+
+    def private_session(self) -> SparkSession:
+        """A copy of the session that reaches the warehouse and reads strictly, for work that takes no options."""
+        return private_copy(self.spark, _STRICT_PROPERTIES | self.location.hadoop_options)
 
     def slice(self, table: Table, **keys: Any) -> Slice:
         """To write, name every key of the table. To read, some or none will do."""
@@ -107,16 +117,22 @@ class Warehouse:
 
     def read_parquet(self, uris: Sequence[str], schema: pa.Schema | StructType) -> DataFrame:
         reader = self.spark.read.schema(schema if isinstance(schema, StructType) else from_arrow_schema(schema))
-        return reader.parquet(*map(literal_path, uris))
+        return reader.options(**STRICT_READING, **self.location.hadoop_options).parquet(*map(literal_path, uris))
+
+    def read_delta(self, location: Location) -> DataFrame:
+        """A Delta table, anywhere. Delta drops the options of strict reading, so it is read in a private session."""
+        self._load_filesystem(self.spark, location)
+        reader = private_copy(self.spark, _STRICT_PROPERTIES).read.options(**location.hadoop_options)
+        return reader.format("delta").load(location.folder.uri)
 
     def stored(self, rows: DataFrame, scratch: Folder) -> DataFrame:
         """The same rows, computed once. They are valid while the scratch folder lasts."""
-        rows.write.parquet((folder := scratch / uuid.uuid4().hex).uri)
+        self._save(rows, folder := scratch / uuid.uuid4().hex)
         return self.read_parquet([folder.uri], rows.schema)
 
     def write_parquet(self, rows: DataFrame, schema: pa.Schema, folder: Folder) -> None:
         columns = [F.col(field.name).cast(field.dataType) for field in from_arrow_schema(schema)]
-        rows.select(columns).write.parquet(folder.uri, mode="append")
+        self._save(rows.select(columns), folder)
 
     def frame(self, rows: pa.Table, scratch: Folder) -> DataFrame:
         """Rows of the driver's as a DataFrame, valid while the scratch folder lasts."""
@@ -129,7 +145,7 @@ class Warehouse:
         context: Any = self.spark.sparkContext
         # On one machine Spark's own folder will do, so a query needs no right to write to the warehouse.
         with self.scratch(self.locate(context._temp_dir).folder if is_local(context.master) else None) as folder:
-            rows.write.parquet(folder.uri)
+            self._save(rows, folder)
             for entry in sorted(folder.list(".parquet"), key=lambda entry: int(entry.base_name.split("-")[1])):
                 with folder.open(entry.base_name) as file:
                     yield from pq.ParquetFile(file).iter_batches()
@@ -141,11 +157,12 @@ class Warehouse:
             return pa.Table.from_batches(batches)
         return pa.table({name: [] for name in rows.columns})
 
-    def _reach(self, session: SparkSession, location: Location) -> None:
+    def _save(self, rows: DataFrame, folder: Folder) -> None:
+        rows.write.options(**self.location.hadoop_options).parquet(folder.uri, mode="append")
+
+    def _load_filesystem(self, session: SparkSession, location: Location) -> None:
         if location.folder.scheme == "s3a":
             load_library(session.sparkContext, jars.S3, self.settings.spark)
-            for name, value in location.hadoop_options.items():
-                session.sparkContext._jsc.hadoopConfiguration().set(name, value)
 
 
 def literal_path(uri: str) -> str:

@@ -22,10 +22,11 @@ def register(lake: Warehouse, database: str = "taxolake") -> Result:
             "This Spark session has no metastore, and would forget the tables. "
             "Run `taxolake register`, or set spark.sql.catalogImplementation to hive."
         )
-    spark, logs = lake.spark, {table.name: lake.slice(table).log for table in ALL_TABLES}
+    spark, logs = lake.private_session(), {table.name: lake.slice(table).log for table in ALL_TABLES}
     with lake.step("Registering the tables"):
         spark.sql(f"CREATE DATABASE IF NOT EXISTS `{database}`")
-        present = sorted({row.tableName for row in spark.sql(f"SHOW TABLES IN `{database}`").collect()} & set(logs))
+        listed = spark.sql(f"SHOW TABLES IN `{database}`").collect()
+        present = sorted({row.tableName for row in listed if not row.isTemporary} & set(logs))
         for name in present:
             if _location(lake, database, name) != logs[name].folder.uri:
                 raise TaxolakeError(
