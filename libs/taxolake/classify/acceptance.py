@@ -24,6 +24,10 @@ class TrackRecord:
     """Rows with one number, from 0, are right or wrong together, and count as one. By default each is its own."""
     familiarity: np.ndarray | None = None
 
+    @property
+    def unit_count(self) -> int:
+        return len(self.right if self.units is None else np.unique(self.units))
+
     def thresholds(self, precision: float) -> "Thresholds":
         """The lowest that keep the promise for whole paths alone, and for all accepted rows together."""
         units = np.arange(len(self.right)) if self.units is None else self.units

@@ -16,8 +16,8 @@ from taxolake.lake.shipping import ship
 from taxolake.lake.task_results import gather
 from taxolake.lake.warehouse import Warehouse
 from taxolake.text.batches import text_batches
-from taxolake.text.ngrams import NgramCounts, NgramTotal
 from taxolake.text.hashed_words import HashedWords
+from taxolake.text.ngrams import NgramCounts, NgramTotal
 
 VOTING_CHARACTERS, VOTING_ROWS = 500, 500_000
 """How much of a text votes on the variant words, and about how many texts one task holds for that."""

@@ -11,8 +11,8 @@ import numba
 import numpy as np
 
 from taxolake.text import hash_table
-from taxolake.text.ngrams import NgramCounts
 from taxolake.text.hashed_words import HashedWords
+from taxolake.text.ngrams import NgramCounts
 
 NEAR_DUPLICATE = 0.65
 """The share of two texts' IDF that their common words must carry."""

@@ -15,15 +15,15 @@ MAX_LABEL_SETS = 200_000
 
 
 def with_folds(lake: Warehouse, rows: DataFrame, hierarchy: Hierarchy, folds: int, scratch: Folder) -> DataFrame:
-    """Labelled rows with the column `test_fold`, valid while the scratch folder lasts. Equal texts share a fold."""
-    rows = rows.withColumn("draw", F.xxhash64(F.lower("text"), F.lit(lake.settings.seed)))
-    texts = rows.groupBy("draw").agg(F.min(F.array_sort("labels")).alias("set"))
-    sets = lake.collect(texts.groupBy("set").count().orderBy(F.desc("count"), "set").limit(MAX_LABEL_SETS))
+    """The rows of `Families` with the column `test_fold`, valid while the scratch folder lasts. A family has one."""
+    rows = rows.withColumn("draw", F.xxhash64("family", F.lit(lake.settings.seed)))
+    families = rows.groupBy("draw").agg(F.min(F.array_sort("labels")).alias("set"))
+    sets = lake.collect(families.groupBy("set").count().orderBy(F.desc("count"), "set").limit(MAX_LABEL_SETS))
     closed = hierarchy.close(hierarchy.encode(sets["set"]))
     ends = np.cumsum(stratify(closed, sets["count"].to_numpy(), folds, lake.settings.seed), axis=1)
     shares = lake.frame(pa.table({"set": sets["set"], "ends": list(ends)}), scratch / "shares")
 
-    ranked = texts.withColumn("rank", F.row_number().over(Window.partitionBy("set").orderBy("draw")))
+    ranked = families.withColumn("rank", F.row_number().over(Window.partitionBy("set").orderBy("draw")))
     by_rank = F.size(F.filter("ends", lambda end: end < F.col("rank")))
     fold = F.when(F.col("ends").isNull(), F.pmod("draw", F.lit(folds))).otherwise(by_rank)
     chosen = ranked.join(shares, "set", "left").select("draw", fold.alias("test_fold"))

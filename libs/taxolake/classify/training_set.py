@@ -20,7 +20,6 @@ MAX_FAMILY_ROWS = 20
 """Of one family in a sample: all its rows share a draw, and would outweigh the rest and fill the driver."""
 USUAL_FAMILY_ROWS = 2
 """The settings count rows. A catalog with larger families counts as this many rows for each."""
-TEXT_HASH = "xxhash64(lower(text))"
 
 
 @dataclass(frozen=True)

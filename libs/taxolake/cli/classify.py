@@ -44,10 +44,16 @@ def train(
     encoder: Annotated[
         str | None, typer.Option(help="Add a pretrained sentence encoder: a hub name or a folder.")
     ] = None,
+    multi_label: Annotated[
+        bool | None,
+        typer.Option("--multi-label/--single-label", help="Several labels a row, or one. By default the rows decide."),
+    ] = None,
     **options: Any,
 ) -> Any:
     """Train a new version of a model. The first version is live."""
-    return taxolake.train(lake, data, model=model, method=method, promote=promote, encoder=encoder, **options)
+    return taxolake.train(
+        lake, data, model=model, method=method, promote=promote, encoder=encoder, multi_label=multi_label, **options
+    )
 
 
 @command(app, "predict")

@@ -15,7 +15,7 @@ from taxolake.lake.model_contents import ModelContents
 from taxolake.lake.tables.operations import MODEL_ARRAYS, MODELS
 from taxolake.lake.warehouse import Warehouse
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PIECE_BYTES = 32 * 2**20
 
 Version = dict[str, Any]

@@ -4,12 +4,13 @@ import contextlib
 import statistics
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from taxolake.classify.families import labelled
+from taxolake.classify.families import Families, find_families
 from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.folds import with_folds
 from taxolake.classify.method import scorer_class
@@ -31,7 +32,7 @@ MULTI_LABEL_SCORES = "micro_f1", "macro_f1", "micro_precision", "micro_recall"
 
 class _Split(NamedTuple):
     dataset: str
-    train: DataFrame
+    train: Families
     test: DataFrame
 
 
@@ -47,18 +48,20 @@ def compare(
 ) -> dict[str, Any]:
     """Score each method on `test`, or by cross-validation over `folds`, or else on a stratified fifth of `data`.
 
-    Figures are means over the folds; `spread` is the standard deviation of the first score. `options` are those of
-    `CatalogOptions`.
+    A product's variants share a fold. Figures are means over the folds; `spread` is the standard deviation of the
+    first score. `options` are those of `CatalogOptions`.
     """
     methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
     _check(methods, test, folds)
     with contextlib.ExitStack() as stack:
         dataset = stack.enter_context(open_data(lake, data, **options))
+        scratch = stack.enter_context(lake.scratch())
+        families = find_families(lake, dataset.rows, scratch)
         if test:
             tested = stack.enter_context(open_data(lake, test, **options))
-            splits, tested_on = [_Split(dataset.name, dataset.rows, tested.rows)], tested.name
+            splits, tested_on = [_Split(dataset.name, families, tested.rows)], tested.name
         else:
-            splits = _stratified(dataset, folds or SPLIT_FOLDS, stack.enter_context(lake.scratch()))[: folds or 1]
+            splits = _stratified(dataset, families, folds or SPLIT_FOLDS, scratch)[: folds or 1]
             tested_on = f"{folds} stratified folds" if folds else "a stratified fifth"
         declared = stored_hierarchy(lake, dataset.name, declared_only=True)
         results = [_summary(method, [_run(lake, method, split, declared) for split in splits]) for method in methods]
@@ -76,9 +79,9 @@ def _check(methods: list[str], test: Data | None, folds: int | None) -> None:
         raise TaxolakeError(f"--folds must be from 2 to {MAX_FOLDS}, not {folds}.")
 
 
-def _stratified(dataset: Dataset, folds: int, scratch: Folder) -> list[_Split]:
-    lake, rows = dataset.lake, labelled(dataset.rows).select("id", "text", "labels")
-    too_few = f"{dataset.name} has too few different labelled texts to split into {folds} folds."
+def _stratified(dataset: Dataset, families: Families, folds: int, scratch: Folder) -> list[_Split]:
+    lake, rows = dataset.lake, families.rows
+    too_few = f"{dataset.name} has too few different labelled products to split into {folds} folds."
     with lake.step("Drawing folds"):
         if rows.isEmpty():
             raise TaxolakeError(f"{too_few} Name the labels with --label-column.")
@@ -86,7 +89,7 @@ def _stratified(dataset: Dataset, folds: int, scratch: Folder) -> list[_Split]:
         if rows.select("test_fold").distinct().count() < folds:
             raise TaxolakeError(too_few)
     in_fold = (F.col("test_fold") == fold for fold in range(folds))
-    return [_Split(PART_OF_DATA, rows.where(~tested), rows.where(tested)) for tested in in_fold]
+    return [_Split(PART_OF_DATA, replace(families, rows=rows.where(~tested)), rows.where(tested)) for tested in in_fold]
 
 
 def _run(lake: Warehouse, method: str, split: _Split, declared: Hierarchy) -> dict[str, float]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from taxolake.classify.families import labelled
 from taxolake.classify.scoring import SparkClassifier
 from taxolake.lake.model_store import ModelStore
 from taxolake.lake.run_log import job
@@ -11,6 +12,7 @@ from taxolake.lake.tables.catalog import METRICS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.data import Data, open_data
 from taxolake.pipeline.models import columns_of, load_version
+from taxolake.pipeline.training_texts import trained_on
 
 
 @job("evaluate")
@@ -24,6 +26,7 @@ def evaluate(lake: Warehouse, data: Data, *, model: str, **options: Any) -> dict
     with open_data(lake, data, model_columns=columns_of(version), **options) as dataset, lake.step("Scoring"):
         classifier = load_version(lake, version)
         hierarchy, tally = SparkClassifier(lake, classifier).tally(dataset.rows)
+        seen = trained_on(lake, [version], labelled(dataset.rows)).count()
     overall, levels = tally.overall(classifier.multi_label), tally.by_level(hierarchy, classifier.multi_label)
     scopes = {
         "overall": [overall],
@@ -46,4 +49,7 @@ def evaluate(lake: Warehouse, data: Data, *, model: str, **options: Any) -> dict
     ]
     lake.slice(METRICS, dataset=dataset.name, **keys).replace(pa.Table.from_pylist(rows, METRICS.file_schema))
     unseen = sorted(hierarchy.index.keys() - classifier.hierarchy.index.keys())
-    return keys | dataset.counts | overall | {"unknown_categories": len(unseen), "levels": levels}
+    result = keys | dataset.counts | overall | {"rows_trained_on": seen, "unknown_categories": len(unseen)}
+    if seen:
+        result["note"] = f"The model trained on {seen:,} of these rows, so it will do worse on new ones."
+    return result | {"levels": levels}

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from pyspark.sql import DataFrame
 
+from taxolake.classify.familiarity import UNFAMILIAR
 from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
 from taxolake.lake.model_store import ModelStore
@@ -22,6 +23,8 @@ from taxolake.pipeline.publishing import not_live_note, up_to_date_predictions
 from taxolake.sources.text_file import Source
 
 MAX_TOP_K = 100
+ALARMING_SHARE, ALARMING_ROWS = 4 * UNFAMILIAR, 5
+"""So many unfamiliar rows are no longer chance."""
 
 
 @job("predict")
@@ -65,6 +68,13 @@ def predict(
     result |= {name: counts[name] for name in ("rows", "rows_scored", "rows_without_text", "rows_corrected")}
     result |= {"published": predictions.published, "precision": precision}
     notes = [] if predictions.published else [not_live_note(predictor.version)]
+    if counts["ranked"]:
+        result["unfamiliar_share"] = (share := counts["unfamiliar"] / counts["ranked"])
+        if share > ALARMING_SHARE and counts["unfamiliar"] >= ALARMING_ROWS:
+            notes.append(
+                f"{share:.0%} of the rows are unlike the training rows, where about {UNFAMILIAR:.0%} is usual. If the "
+                "model has no category for them, its confidence and its precision don't hold."
+            )
     if thresholds:
         result |= {
             "coverage": counts["accepted"] / rows,
@@ -74,10 +84,10 @@ def predict(
             "rows_to_review": rows - counts["accepted"],
         }
         if thresholds.accept_nothing:
-            checked = len(predictor.classifier.record.right)
+            checked = predictor.classifier.record.unit_count
             notes.append(
-                f"Too little evidence: the model's {checked:,} held-out rows can't promise a precision of "
-                f"{precision}, so it accepts nothing. Train on more rows, or lower the target."
+                f"Too little evidence: the model's {checked:,} held-out products can't promise a precision of "
+                f"{precision}, so it accepts no new product. Train on more products, or lower the target."
             )
     result |= predictor.decisions.retired_listing | ({"note": " ".join(notes)} if notes else {})
     return result | ({"output": str(output)} if output is not None else {})
@@ -100,6 +110,8 @@ def _count(predictions: ds.Dataset) -> dict[str, int]:
         "rows_corrected": pc.field("decided_by") == "person",
         "accepted": accepted.is_valid(),
         "whole": accepted == path,
+        "ranked": pc.field("familiarity").is_valid(),
+        "unfamiliar": pc.field("familiarity") < UNFAMILIAR,
     }
     counts = dict.fromkeys(conditions, 0)
     for batch in predictions.to_batches(columns=conditions):

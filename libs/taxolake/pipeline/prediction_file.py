@@ -19,7 +19,7 @@ def write_predictions(lake: Warehouse, rows: DataFrame, output: Source, multi_la
     """`rows` has the columns of `predictions`."""
     suffix, labels = file_at(lake, output).suffix, ["labels"] if multi_label else []
     names = ["id", "text", "path", "confidence", "accepted_path", *labels]
-    names += ["level_confidence", "candidates", "decided_by", "reason"]
+    names += ["level_confidence", "candidates", "decided_by", "reason", "accepted_confidence", "familiarity"]
     if suffix == ".jsonl":
         columns = [F.to_json(F.struct(*names), {"ignoreNullFields": "false"}).alias("line")]
     else:

@@ -5,17 +5,16 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from taxolake.classify.training_set import TEXT_HASH, labelled
 from taxolake.errors import TaxolakeError
 from taxolake.lake.model_store import ModelStore, Version, go_back, just_withdrawn, make_live, split_reference
 from taxolake.lake.run_log import job
-from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.corrections import Decisions, training_rows
 from taxolake.pipeline.data import Data, Dataset, open_data, open_training_data
 from taxolake.pipeline.models import columns_of
 from taxolake.pipeline.predictor import Predictor
 from taxolake.pipeline.publishing import repair_withdrawn
+from taxolake.pipeline.training_texts import new_products
 from taxolake.sources.catalog_columns import listed, same_columns
 
 MIN_ROWS = 20
@@ -34,9 +33,9 @@ def promote(
     dry_run: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Make `version` (a number or `latest`) live, unless it is worse than the live one on rows that neither trained on.
+    """Make `version` (a number or `latest`) live, unless it is worse than the live one on products new to both.
 
-    Those rows come from `data`, or else from the version's own data set. A worse version is an error; with
+    Their rows come from `data`, or else from the version's own data set. A worse version is an error; with
     `if_better` it is a result, and with `force` it goes live. `options` are those of `CatalogOptions`.
     """
     store = ModelStore(lake)
@@ -58,7 +57,8 @@ def promote(
     if comparison["rows_compared"] < MIN_ROWS and not force:
         raise TaxolakeError(
             f"Only {comparison['rows_compared']} labelled rows are new to both versions, and a comparison needs "
-            f"{MIN_ROWS}. Give labelled rows that neither trained on with --data, or use --force."
+            f"{MIN_ROWS}. Variants of a product that either trained on are not new. Give labelled rows of other "
+            "products with --data, or use --force."
         )
     worse = comparison.get("f1", 0) < comparison.get("previous_f1", 0) - lake.settings.held_out.tolerance
     if worse and not (force or if_better or dry_run):
@@ -139,11 +139,8 @@ def _require_still_live(versions: list[Version], live: Version) -> None:
 def _compare(dataset: Dataset, live: Version, candidate: Version) -> dict[str, Any]:
     lake = dataset.lake
     with lake.step("Comparing the versions"), lake.scratch() as scratch:
-        rows = labelled(training_rows(dataset, Decisions.for_version(lake, candidate), scratch))
-        for version in live, candidate:
-            trained = lake.slice(TRAINING_TEXTS, artifact=version["artifact"]).read()
-            rows = rows.join(trained, F.expr(TEXT_HASH) == trained["text_hash"], "left_anti")
-        rows = lake.stored(rows, scratch)
+        rows = training_rows(dataset, Decisions.for_version(lake, candidate), scratch)
+        rows = new_products(dataset, rows, [live, candidate], scratch)
         comparison: dict[str, Any] = {"rows_compared": rows.count()}
         if comparison["rows_compared"] < MIN_ROWS:
             return comparison

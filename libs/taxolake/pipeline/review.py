@@ -12,9 +12,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from taxolake.classify.classifier import Classifier
+from taxolake.classify.families import find_families
 from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.scoring import SparkClassifier
 from taxolake.errors import TaxolakeError
+from taxolake.lake.folder import Folder
 from taxolake.lake.model_store import ModelStore, Version
 from taxolake.lake.run_log import job
 from taxolake.lake.tables.catalog import REVIEW_QUEUE
@@ -65,7 +67,8 @@ def review(
     version = ModelStore(lake).find(model)
     with open_data(lake, data, model_columns=columns_of(version), needs_labels=labels, **options) as dataset:
         if labels:
-            found = _suspect_labels(dataset, version, limit)
+            with lake.scratch() as scratch:
+                found = _suspect_labels(dataset, version, limit, scratch)
         else:
             version, found = _least_sure(dataset, model, limit)
     rows: list[dict[str, Any]] = [row | {"rank": rank} for rank, row in enumerate(found, 1)]
@@ -121,10 +124,11 @@ def _least_sure(dataset: Dataset, model: str, limit: int) -> tuple[Version, list
     return version, [_explained(explainer.classifier, row) for row in rows]
 
 
-def _suspect_labels(dataset: Dataset, version: Version, limit: int) -> list[dict[str, Any]]:
-    """A model repeats the labels that it trained on, so each row is judged by a `linear` model that has not seen it."""
+def _suspect_labels(dataset: Dataset, version: Version, limit: int, scratch: Folder) -> list[dict[str, Any]]:
+    """A model repeats the labels that it trained on, so each row's judge is a `linear` model new to its product."""
     lake, declared = dataset.lake, stored_hierarchy(dataset.lake, dataset.name, declared_only=True)
-    fitted = fit_classifier(lake, dataset.name, dataset.rows, declared, "linear", every_fold=True)
+    families = find_families(lake, dataset.rows, scratch)
+    fitted = fit_classifier(lake, dataset.name, families, declared, "linear", every_fold=True)
     judges = [replace(fitted.classifier, scorer=scorer).with_room_for(CANDIDATES) for scorer in fitted.fold_scorers]
     rows = fitted.data.rows.select("id", "text", "fold", F.col("labels").alias("own"))
     with lake.step("Judging the labels"):

@@ -11,17 +11,17 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from taxolake.classify.families import find_families
 from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.method import scorer_class
-from taxolake.classify.training_set import TEXT_HASH
 from taxolake.errors import TaxolakeError
 from taxolake.lake.model_store import ModelStore, Version, make_live, split_reference, summary_of
 from taxolake.lake.run_log import job
-from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from taxolake.lake.warehouse import Warehouse
 from taxolake.pipeline.corrections import Decisions, category_history, retired_by, training_rows
 from taxolake.pipeline.data import Data, Dataset, open_data
 from taxolake.pipeline.ingest import stored_hierarchy
+from taxolake.pipeline.training_texts import store_training_texts
 
 UNSHOWN = "settings", "columns", "fingerprint", "added", "retired"
 """Parts of a version's summary that only later jobs read."""
@@ -36,13 +36,15 @@ def train(
     method: str = "linear",
     promote: bool = False,
     encoder: str | None = None,
+    multi_label: bool | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Train the next version of `model` on the labelled rows of `data`, and on what people corrected.
 
     The first version is live. With `promote` a later one goes live at once, without the `promote` job's comparison.
     Where the latest version was trained on the same rows in the same way, that version is the result.
-    `encoder` names a pretrained sentence encoder for the default method. `options` are those of `CatalogOptions`.
+    `encoder` names a pretrained sentence encoder for the default method. `multi_label` forces a model with several
+    labels a row, or with one, for later versions too. `options` are those of `CatalogOptions`.
     """
     scorer_class(method)
     if encoder:
@@ -54,6 +56,7 @@ def train(
     store = ModelStore(lake)
     versions = store.versions(model)  # refuses a bad name before the work starts
     latest = summary_of(versions[-1]) if versions else {}
+    lake = _with_label_mode(lake, multi_label, latest)
     with open_data(lake, data, model_columns=latest.get("columns"), **options) as dataset, lake.scratch() as scratch:
         own = dataset.hierarchy
         retired = retired_by(lake, versions, own)
@@ -67,17 +70,19 @@ def train(
                 store.change(model, lambda present: make_live(present, number))
             note = f"Version {number} has the same rows, decisions, method and settings, so no other was trained."
             return _result(store.find(f"{model}@{number}"), dataset, decisions) | {"note": note}
-        fitted = fit_classifier(lake, dataset.name, rows, declared, method)
+        fitted = fit_classifier(lake, dataset.name, find_families(lake, rows, scratch), declared, method)
         artifact = uuid.uuid4().hex
-        lake.slice(TRAINING_TEXTS, artifact=artifact).replace(fitted.data.rows.selectExpr(f"{TEXT_HASH} as text_hash"))
+        store_training_texts(lake, artifact, fitted.data.rows)
     hierarchy, reached = fitted.data.hierarchy, fitted.data.rows_under
     summary = {
         "labelled_rows": int(reached[-1]),
         "corrections": len(decisions),
         "categories": len(hierarchy),
         "multi_label": fitted.data.multi_label,
+        "rows_with_several_labels": fitted.rows_with_several_labels,
         "checked_by": "cross-validation" if fitted.data.folds else "held-out rows",
         "held_out": fitted.held_out_scores,
+        "held_out_variants": fitted.variant_scores,
         "categories_without_rows": [hierarchy.keys[node] for node in np.flatnonzero(reached[:-1] == 0)],
         "settings": _settings(lake),
         "columns": dataset.remembered_columns,
@@ -97,9 +102,21 @@ def train(
     return _result(version, dataset, decisions)
 
 
+def _with_label_mode(lake: Warehouse, option: bool | None, latest: dict[str, Any]) -> Warehouse:
+    """The option wins over the setting, and that over what the latest version was forced to be."""
+    earlier = latest.get("settings", {}).get("multi_label", {}).get("enabled")
+    forced = [choice for choice in (option, lake.settings.multi_label.enabled, earlier) if choice is not None]
+    return lake.with_settings({"multi_label.enabled": forced[0]}) if forced else lake
+
+
 def _result(version: Version, dataset: Dataset, decisions: Decisions) -> dict[str, Any]:
     result = {name: version[name] for name in ("model", "version", "live", "method")} | dataset.counts
     result |= {name: value for name, value in summary_of(version).items() if name not in UNSHOWN}
+    if (several := result["rows_with_several_labels"]) and not result["multi_label"]:
+        result["note"] = (
+            f"The model gives one label a row: of the {several:,} rows with several, it learnt the first. "
+            "--multi-label trains on them all."
+        )
     return result | {"size_mb": version["size_bytes"] / 1e6} | decisions.retired_listing
 
 
