@@ -3,15 +3,20 @@
 import contextlib
 import subprocess
 import sys
+import threading
+from dataclasses import replace
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pyarrow as pa
 import pytest
 
-from taxolake import TaxolakeError, Warehouse, runs
+from taxolake import TaxolakeError, Warehouse, maintain, runs, sql
 from taxolake.lake.model_store import ModelStore
 from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from tests.operations import processes
 from tests.operations.conftest import BUCKET, KEY, REGION, SECRET
-from tests.operations.samples import rows
+from tests.operations.samples import rows, scatter
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +63,65 @@ def test_racing_drivers_neither_lose_nor_double_a_commit(s3):
     versions = store.versions("shop")
     assert [(row["version"], row["live"]) for row in versions] == [(n, n == 20) for n in range(1, 21)]
     assert sorted(store.load(version).description["number"] for version in versions) == list(range(20))
+
+
+@contextlib.contextmanager
+def without_conditional_puts(s3, answer=None):
+    """The same server behind a proxy that gives `answer` to If-None-Match, or else overwrites in spite of it."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if "If-None-Match" in self.headers and answer:
+                return self.send_error(answer)
+            with contextlib.closing(HTTPConnection(s3.endpoint.removeprefix("http://"))) as server:
+                server.request(self.command, self.path, body, dict(self.headers))
+                response = server.getresponse()
+                content, overwrites = response.read(), response.status == 412
+            self.send_response(200 if overwrites else response.status)
+            for name, value in [("ETag", '"0"')] if overwrites else response.getheaders():
+                if name != "Transfer-Encoding":
+                    self.send_header(name, value)
+            self.end_headers()
+            return self.wfile.write(b"" if overwrites else content)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        try:
+            yield replace(s3, endpoint=f"http://127.0.0.1:{proxy.server_port}")
+        finally:
+            proxy.shutdown()
+
+
+@pytest.mark.parametrize(("answer", "message"), [(None, "ignores If-None-Match"), (501, "conditional write.*501")])
+def test_a_server_without_conditional_puts_is_read_but_never_written(s3, answer, message):
+    safe = s3.new_lake()
+    safe.slice(TRAINING_TEXTS, artifact="a").replace(pa.table({"text_hash": [1]}))
+    files = [entry.path for entry in safe.location.folder.list(recursive=True)]
+    with without_conditional_puts(s3, answer) as unsafe:
+        lake = safe.with_settings({"spark.properties": unsafe.properties})
+        for write in lambda: maintain(lake), lake.slice(TRAINING_TEXTS, artifact="a").clear:
+            with pytest.raises(TaxolakeError, match=message):
+                write()
+        assert rows(lake, TRAINING_TEXTS) == [{"artifact": "a", "text_hash": 1}]
+    assert [entry.path for entry in safe.location.folder.list(recursive=True)] == files
+
+
+def test_jobs_and_queries_leave_the_sessions_hadoop_settings_as_they_were(s3, lake):
+    hadoop = lake.spark.sparkContext._jsc.hadoopConfiguration()
+
+    def settings():
+        return dict(hadoop.getPropsWithPrefix("fs.s3a.")), lake.spark.sql("set").where("key like 'fs.%'").collect()
+
+    before, remote = settings(), s3.new_lake()
+    target = remote.slice(TRAINING_TEXTS, artifact="a")
+    target.replace(pa.table({"text_hash": range(40)}))
+    scatter(target, 40)  # so many that tasks list them
+    assert maintain(remote)["files_merged"] == 40
+    assert sql(remote, "select sum(text_hash) from training_texts").first()[0] == sum(range(40))
+    assert settings() == before
 
 
 def test_a_wrong_key_is_a_plain_error_that_keeps_the_secret(s3):

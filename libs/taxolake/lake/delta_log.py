@@ -56,7 +56,7 @@ class DeltaLog:
     def __init__(self, location: Location, table: Table) -> None:
         self.table = table
         self.folder = location.folder / table.name
-        self._options = location.delta_options
+        self._location, self._options = location, location.delta_options
         self._url = Path(self.folder.path).as_uri() if self.folder.scheme == "file" else f"s3://{self.folder.path}"
 
     def exists(self) -> bool:
@@ -92,8 +92,15 @@ class DeltaLog:
             )
         return snapshot
 
+    def prepare(self) -> None:
+        """Call this before staging files: those without a log are taken for the files of a table that has lost it."""
+        self._location.require_safe_commits()
+        if not self.exists():
+            self.create()
+
     def create(self) -> DeltaTable:
         """The table with all its declared columns. Rows that an earlier release stored hold null in newer ones."""
+        self._location.require_safe_commits()
         snapshot = self.snapshot() or self._create_empty()
         if added := self._missing_columns(snapshot):
             try:

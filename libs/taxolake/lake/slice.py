@@ -77,8 +77,7 @@ class Slice:
         everything that the rows depend on, and have a stable `repr`.
         """
         name = uuid.uuid4().hex if resume_key is None else _digest([self.keys, resume_key])
-        if not self.log.exists():  # files without a log are taken for those of a table that has lost it
-            self.log.create()
+        self.log.prepare()
         return self.log.folder / f"{DATA_PREFIX}{name}"
 
     @contextlib.contextmanager

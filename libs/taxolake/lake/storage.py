@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from taxolake.errors import TaxolakeError
+from taxolake.lake.conditional_put import require_conditional_put
 from taxolake.lake.folder import Folder
 
 # Hadoop's name for each S3 setting, and the AWS variable that says the same.
@@ -24,6 +25,13 @@ class Location:
     folder: Folder
     delta_options: dict[str, str] = field(default_factory=dict, repr=False)
     hadoop_options: dict[str, str] = field(default_factory=dict, repr=False)
+    _probed: set[str] = field(default_factory=set, repr=False, compare=False)
+
+    def require_safe_commits(self) -> None:
+        """Refuse an S3 server on which commits can overwrite each other. Amazon's, the default, is known to be safe."""
+        if (endpoint := self.delta_options.get("AWS_ENDPOINT_URL")) and endpoint not in self._probed:
+            require_conditional_put(self.folder, self.delta_options)
+            self._probed.add(endpoint)
 
 
 def locate(place: str | os.PathLike[str], spark_properties: dict[str, str]) -> Location:
