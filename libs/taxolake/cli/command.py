@@ -15,6 +15,7 @@ from typing import Annotated, Any
 
 import typer
 
+from taxolake.cli.interrupt import exit_on_interrupt
 from taxolake.errors import TaxolakeError
 
 Show = Callable[[Any, bool], None]
@@ -58,7 +59,7 @@ def command(app: typer.Typer, name: str, show: Show = show_result) -> Callable[[
         def run(
             warehouse: str | None, config: Path | None, assignments: list[str] | None, as_json: bool, **arguments: Any
         ) -> None:
-            with _exit_on_error():
+            with _exit_on_error(), exit_on_interrupt():
                 from taxolake.lake.failures import plain_errors
                 from taxolake.lake.session import is_submitted
                 from taxolake.lake.warehouse import Warehouse

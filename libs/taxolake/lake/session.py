@@ -5,6 +5,7 @@ import functools
 import os
 import re
 import shutil
+import signal
 import sys
 import threading
 import uuid
@@ -43,6 +44,7 @@ DEFAULTS = {
     "spark.scheduler.minRegisteredResourcesRatio": "0.8",
 }
 WORKER_DAEMON = "taxolake.lake.worker_daemon"
+CANCEL_SECONDS = 2
 JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
@@ -90,13 +92,35 @@ def start_spark(settings: SparkSettings, *, metastore: bool = False) -> SparkSes
         chosen = _local_properties(chosen["spark.master"]) | chosen
         if not is_submitted() and os.environ["PYSPARK_PYTHON"] == sys.executable and ".zip" not in pyspark.__file__:
             chosen.setdefault("spark.python.daemon.module", WORKER_DAEMON)
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         context = SparkContext(conf=SparkConf().setAll(list((DEFAULTS | chosen).items())))
     except (PySparkException, Py4JJavaError) as error:
         cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
         raise TaxolakeError(f"Spark did not start (it needs Java 17, on PATH or in JAVA_HOME): {cause}") from error
+    _cancel_jobs_on_interrupt(context, on_interrupt)
     load_library(context, jars.DELTA, settings)
     return SparkSession.builder.getOrCreate()
+
+
+def _cancel_jobs_on_interrupt(context: SparkContext, handler: Any) -> None:
+    """Replace PySpark's handler of Ctrl-C with one that ends in `handler`, which it had displaced.
+
+    PySpark's cancels jobs over the connection that the interrupted call is reading, and so ends in a network error.
+    """
+
+    def cancel() -> None:
+        with contextlib.suppress(Exception):  # the JVM may have had the signal too
+            context.cancelAllJobs()
+
+    def interrupt(number: int, frame: object) -> None:
+        canceller = threading.Thread(target=cancel, daemon=True)  # a thread has a connection of its own
+        canceller.start()
+        canceller.join(CANCEL_SECONDS)
+        handler(number, frame)
+
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, interrupt if callable(handler) else handler)
 
 
 def private_copy(session: SparkSession, properties: Mapping[str, str]) -> SparkSession:
