@@ -11,12 +11,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pyarrow as pa
 import pytest
 
-from taxolake import TaxolakeError, Warehouse, maintain, runs, sql
+from taxolake import TaxolakeError, Warehouse, maintain, runs
 from taxolake.lake.model_store import ModelStore
+from taxolake.lake.tables import ALL_TABLES
 from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from tests.operations import processes
 from tests.operations.conftest import BUCKET, KEY, REGION, SECRET
-from tests.operations.samples import rows, scatter
+from tests.operations.samples import rows
 
 pytestmark = pytest.mark.slow
 
@@ -109,19 +110,41 @@ def test_a_server_without_conditional_puts_is_read_but_never_written(s3, answer,
     assert [entry.path for entry in safe.location.folder.list(recursive=True)] == files
 
 
-def test_jobs_and_queries_leave_the_sessions_hadoop_settings_as_they_were(s3, lake):
-    hadoop = lake.spark.sparkContext._jsc.hadoopConfiguration()
+IN_THE_USERS_SESSION = """
+import os, sys
+import pyarrow as pa
+import taxolake
+from taxolake.lake.session import start_spark
+from taxolake.lake.tables.catalog import TRAINING_TEXTS
+from tests.operations.samples import scatter
 
-    def settings():
-        return dict(hadoop.getPropsWithPrefix("fs.s3a.")), lake.spark.sql("set").where("key like 'fs.%'").collect()
+lake = taxolake.Warehouse(sys.argv[1], progress=False)
+own = {"endpoint": os.environ["AWS_ENDPOINT_URL"], "access.key": "own", "secret.key": "own"}
+spark = start_spark(lake.settings.spark, metastore=True)
+hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+for name, value in own.items():
+    hadoop.set(f"fs.s3a.{name}", value)
 
-    before, remote = settings(), s3.new_lake()
-    target = remote.slice(TRAINING_TEXTS, artifact="a")
-    target.replace(pa.table({"text_hash": range(40)}))
-    scatter(target, 40)  # so many that tasks list them
-    assert maintain(remote)["files_merged"] == 40
-    assert sql(remote, "select sum(text_hash) from training_texts").first()[0] == sum(range(40))
-    assert settings() == before
+def settings():
+    return dict(hadoop.getPropsWithPrefix("fs.s3a.")), spark.sql("set").where("key like 'fs.%'").collect()
+
+before, target = settings(), lake.slice(TRAINING_TEXTS, artifact="a")
+target.replace(pa.table({"text_hash": range(40)}))
+scatter(target, 40)  # so many that tasks list them
+print(taxolake.maintain(lake)["files_merged"])
+print(taxolake.sql(lake, "select sum(text_hash) from training_texts").first()[0])
+print(taxolake.register(lake)["added"])
+print(settings() == before)
+"""
+
+
+def test_jobs_work_in_a_session_with_other_keys_and_leave_its_hadoop_settings_as_they_were(s3, tmp_path):
+    variables = processes.environment(
+        **s3.variables, PYTHONPATH=processes.ROOT, SPARK_SUBMIT_OPTS=processes.QUICK_COMPILER
+    )
+    command = [sys.executable, "-c", IN_THE_USERS_SESSION, s3.new_lake().settings.warehouse]
+    printed = processes.output_of(command, env=variables, cwd=tmp_path)
+    assert printed.split() == ["40", "780", str(len(ALL_TABLES)), "True"]
 
 
 def test_a_wrong_key_is_a_plain_error_that_keeps_the_secret(s3):

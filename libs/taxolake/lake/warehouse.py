@@ -125,14 +125,18 @@ class Warehouse:
         reader = private_copy(self.spark, _STRICT_PROPERTIES).read.options(**location.hadoop_options)
         return reader.format("delta").load(location.folder.uri)
 
+    def save(self, rows: DataFrame, folder: Folder) -> None:
+        """Add Parquet files to a folder. Spark's own `write` would lack the warehouse's S3 settings."""
+        rows.write.options(**self.location.hadoop_options).parquet(folder.uri, mode="append")
+
     def stored(self, rows: DataFrame, scratch: Folder) -> DataFrame:
         """The same rows, computed once. They are valid while the scratch folder lasts."""
-        self._save(rows, folder := scratch / uuid.uuid4().hex)
+        self.save(rows, folder := scratch / uuid.uuid4().hex)
         return self.read_parquet([folder.uri], rows.schema)
 
     def write_parquet(self, rows: DataFrame, schema: pa.Schema, folder: Folder) -> None:
         columns = [F.col(field.name).cast(field.dataType) for field in from_arrow_schema(schema)]
-        self._save(rows.select(columns), folder)
+        self.save(rows.select(columns), folder)
 
     def frame(self, rows: pa.Table, scratch: Folder) -> DataFrame:
         """Rows of the driver's as a DataFrame, valid while the scratch folder lasts."""
@@ -145,7 +149,7 @@ class Warehouse:
         context: Any = self.spark.sparkContext
         # On one machine Spark's own folder will do, so a query needs no right to write to the warehouse.
         with self.scratch(self.locate(context._temp_dir).folder if is_local(context.master) else None) as folder:
-            self._save(rows, folder)
+            self.save(rows, folder)
             for entry in sorted(folder.list(".parquet"), key=lambda entry: int(entry.base_name.split("-")[1])):
                 with folder.open(entry.base_name) as file:
                     yield from pq.ParquetFile(file).iter_batches()
@@ -156,9 +160,6 @@ class Warehouse:
         if batches:
             return pa.Table.from_batches(batches)
         return pa.table({name: [] for name in rows.columns})
-
-    def _save(self, rows: DataFrame, folder: Folder) -> None:
-        rows.write.options(**self.location.hadoop_options).parquet(folder.uri, mode="append")
 
     def _load_filesystem(self, session: SparkSession, location: Location) -> None:
         if location.folder.scheme == "s3a":

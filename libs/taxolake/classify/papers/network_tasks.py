@@ -28,7 +28,7 @@ def train_networks(data: TrainingSet, lessons: Sequence[Lesson]) -> list[Learnt]
     shared = lake.spark.sparkContext.broadcast(lessons)  # unlike `ship`, it sends the vectors that they share once
     with lake.scratch() as scratch:
         pieces = data.rows.select("key", "text", "labels").repartition(int(needed // (budget / 2)) + 1, "key")
-        pieces.write.parquet((scratch / "rows").uri)
+        lake.save(pieces, scratch / "rows")
 
         def train(numbers: list[int]) -> None:
             for number in numbers:
