@@ -62,7 +62,8 @@ def test_small_files_are_merged_slice_by_slice_and_spark_reads_the_checkpoint(la
     assert taxolake.maintain(lake, dry_run=True)["files_merged"] == len(many.files()) == 10
     assert taxolake.maintain(lake)["files_merged"] == 10
     assert (len(many.files()), few.files(), rows(lake, POLYSEMY)) == (1, untouched, before)
-    assert (many.log.folder / "_delta_log").list(".checkpoint.parquet")
+    for commit in (many.log.folder / "_delta_log").list(".json")[:-1]:  # only the checkpoint now has `few`
+        os.remove(commit.path)
     counts = taxolake.sql(lake, "SELECT graph, count(*) FROM polysemy GROUP BY graph")
     assert dict(counts.collect()) == {"a'b/../c": 30, "few": 1}
 

@@ -13,7 +13,9 @@ from sklearn.naive_bayes import MultinomialNB
 
 import taxolake
 from taxolake import TaxolakeError
+from taxolake.classify import node_tasks, scoring
 from taxolake.classify.fitting import fit_classifier
+from taxolake.classify.linear import rescorer_training
 from taxolake.classify.training_set import MAX_REPEATS, split_rows
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_store import ModelStore
@@ -21,6 +23,7 @@ from taxolake.lake.shipping import ship
 from taxolake.lake.tables.catalog import ITEMS, METRICS, PREDICTIONS, TRAINING_TEXTS
 from taxolake.sources.sample_catalog import sample_catalog
 from tests.catalogs import paths, read_jsonl, rows_of, trained, write_csv, write_jsonl, write_shop, write_tsv
+from tests.spies import results_of
 
 NEW = sample_catalog(300, seed=1)
 NEW_TITLES = [product.title for product in NEW]
@@ -122,7 +125,9 @@ def test_a_delta_table_and_sql(shop, tmp_path, cli):
     assert cli(shop, "sql", "select * from corrections") == []
     assert cli(shop, "sql", "select null as nothing") == [{"nothing": None}]
     assert "The tables: items" in cli(shop, "sql", "select * from nothing", fails=True)
-    assert "Error" in cli(shop, "sql", "delete from predictions", fails=True)
+    published = shop.slice(PREDICTIONS).files()
+    assert "The query failed" in cli(shop, "sql", "delete from predictions", fails=True)
+    assert shop.slice(PREDICTIONS).files() == published
 
 
 def test_a_query_writes_nothing_into_the_warehouse(lake, cli):
@@ -139,8 +144,20 @@ def test_the_same_data_and_seed_give_the_same_model_in_any_partitions(shop, new_
 
 
 def test_a_node_over_the_memory_budget_is_split_and_hard_negatives_are_mined(shop, new_lake, monkeypatch):
-    monkeypatch.setattr("taxolake.classify.linear.rescorer_training.EXHAUSTIVE_WORK", 0)
+    monkeypatch.setattr(rescorer_training, "EXHAUSTIVE_WORK", 0)
+    plans, mine, mined = results_of(monkeypatch, node_tasks, "plan_tasks"), rescorer_training._mine, []
+
+    def keep_mined(data, model, group_of, *arguments):
+        rows, sizes = mine(data, model, group_of, *arguments)
+        mined.extend((group_of[data.hierarchy.index[row.labels[0]]], row.groups) for row in rows.collect())
+        return rows, sizes
+
+    monkeypatch.setattr(rescorer_training, "_mine", keep_mined)
     model = fit_shop(shop, new_lake, {"spark.task_memory_mb": 1, "held_out.min_rows": 0})
+    assert max(unit.shards for task in plans[0] for unit in task) > 1
+    assert all(own in groups for own, groups in mined)
+    # The 24 categories make two groups. A row is a negative of the other group only where its beam came near it.
+    assert 0.02 < np.mean([len(groups) == 2 for _, groups in mined]) < 0.98
     assert accuracy(model) > 0.85
 
 
@@ -153,7 +170,7 @@ def test_a_much_repeated_text_does_not_swell_the_calibration_sample(new_lake, cr
     assert {row["count"] for row in checked.groupBy("text").count().collect()} == {1, MAX_REPEATS}
 
 
-def test_a_model_over_the_broadcast_budget_is_scored_in_shards(shop, new_lake):
+def test_a_model_over_the_broadcast_budget_is_scored_in_shards(shop, new_lake, monkeypatch):
     model, shards = taxolake.load_model(shop, "m"), []
 
     def send(bank):
@@ -165,7 +182,9 @@ def test_a_model_over_the_broadcast_budget_is_scored_in_shards(shop, new_lake):
     texts = pa.array(NEW_TITLES)
     np.testing.assert_array_equal(sharded.score(texts).evidence, model.scorer.score(texts).evidence)
     small = new_lake({"spark.broadcast_mb": 1}, shop.settings.warehouse)
+    shipped = results_of(monkeypatch, scoring, "ship")
     taxolake.predict(small, "shop", model="m")
+    assert len(shipped) > 2
     published = rows_of(small, PREDICTIONS, dataset="shop")
     assert [row["confidence"] for row in published] == model.predict([row["text"] for row in published])[
         "confidence"

@@ -15,8 +15,8 @@ SETTINGS = {"word2vec.dimension": 2000, "word2vec.passes": 1, "stem_vectors.pass
 LINES = ["Red shoes red\tWear>Shoes", "blue shoes\tWear>Shoes", "the red pans\tHome", "blue pans\tHome", "unique\tHome"]
 
 
-def rows(lake, table, key="id"):
-    return {row[key]: row for row in lake.slice(table, dataset="shop").scan().to_table().to_pylist()}
+def rows(lake, table, key="id", dataset="shop"):
+    return {row[key]: row for row in lake.slice(table, dataset=dataset).scan().to_table().to_pylist()}
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,8 @@ def test_unlabelled_rows_without_a_common_word_get_empty_features(lake, tmp_path
     counts = taxolake.featurize(lake, path, kinds=["bag-of-words", "word2vec", "documents"])
     assert [counts[name] for name in ("vocabulary", "word_vectors", "stem_vectors")] == [0, 0, 0]
     assert [counts[name] for name in ("bow_features", "word2vec_features", "documents")] == [2, 2, 2]
+    assert not any(row["word_ids"] for row in rows(lake, features.BOW_FEATURES, dataset=str(path)).values())
+    assert not np.any([row["vector"] for row in rows(lake, features.WORD2VEC_FEATURES, dataset=str(path)).values()])
 
 
 @pytest.mark.slow

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from taxolake import TaxolakeError, build_graph, export_graph, graph_features
+from taxolake.graph import components
 from taxolake.lake.tables.graph import EDGES, GRAPHS, TERM_FEATURES, TERMS
 from tests.graph.reference import as_igraph, built, plain_features, random_edges, rows_of
+from tests.spies import results_of
 
 LINKS = random_edges(3, size=9000, count=4500)
 GRAPH = as_igraph(LINKS)
@@ -45,25 +47,28 @@ def test_terms_statistics_and_features_match_igraph(in_one_partition):
 
 
 @pytest.mark.slow
-def test_seven_partitions_and_graphframes_give_the_same_tables(in_one_partition, new_lake, tmp_path):
-    lake = new_lake({"graph.partitions": 7})
+def test_seven_partitions_and_graphframes_give_the_same_tables(in_one_partition, new_lake, tmp_path, monkeypatch):
+    lake, shares = new_lake({"graph.partitions": 7}), results_of(monkeypatch, components, "_shares")
     built(lake, tmp_path, PAIRS[::-1])
+    assert len(shares[0]) == 7
     assert graph_features(lake, "g")["shards"] == 7
     for table in (GRAPHS, EDGES, TERMS, TERM_FEATURES):
         assert rows_of(lake, table) == rows_of(in_one_partition[0], table)
 
 
-def test_graphframes_joins_the_pieces_of_several_tasks(new_lake, tmp_path):
-    lake = new_lake({"graph.partitions": 3})
+def test_graphframes_joins_the_pieces_of_several_tasks(new_lake, tmp_path, monkeypatch):
+    lake, labelled = new_lake({"graph.partitions": 3}), results_of(monkeypatch, components, "label_components")
     built(lake, tmp_path, [(f"{hub}{leaf}", hub) for hub in "ab" for leaf in range(20)] + [("c0", "c")])
+    assert len(labelled) == 1
     assert all(component == term[0] for term, component, *_ in rows_of(lake, TERMS))
     assert rows_of(lake, GRAPHS)[0][:4] == (44, 41, 3, 21)
 
 
 @pytest.mark.slow
-def test_pieces_that_share_no_term(new_lake, tmp_path):
+def test_pieces_that_share_no_term(new_lake, tmp_path, monkeypatch):
+    shares = results_of(monkeypatch, components, "_shares")
     result = built(new_lake({"graph.partitions": 3}), tmp_path, [(f"a{pair}", f"b{pair}") for pair in range(20)])
-    assert (result["components"], result["largest_component"]) == (20, 2)
+    assert (len(shares[0]), result["components"], result["largest_component"]) == (3, 20, 2)
 
 
 def test_listed_terms_are_added_and_last_as_long_as_the_edges(lake, tmp_path, cli):

@@ -13,6 +13,7 @@ from taxolake.polysemy.ground_truth import Labelled, balanced_sample
 from taxolake.polysemy.model import Calibration, PolysemyModel, calibrate
 from taxolake.polysemy.study import distance_correlation, split_rows
 from taxolake.polysemy.trials import permutation_importances
+from tests.spies import results_of
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.random(600) < 0.5
@@ -49,7 +50,9 @@ def test_each_classifier_learns_and_survives_storage(name, feature_set):
 
 def test_the_kernel_classifier_splits_what_it_cannot_solve_at_once(monkeypatch):
     monkeypatch.setattr(kernel, "MAX_SOLVED_AT_ONCE", 150)
+    solved = results_of(monkeypatch, kernel, "_solve")
     scores = Recipe().new(0).fit(FEATURES[:400], LABELS[:400]).scores(FEATURES[400:])
+    assert [len(duals) for duals in solved] == [134, 133, 133]
     assert ((scores > 0) == LABELS[400:]).mean() > 0.9
 
 

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,6 +9,7 @@ from taxolake.settings.methods import SkipGramSettings
 from taxolake.text import skip_gram, word2vec
 from taxolake.text.word2vec import train_word_vectors
 from taxolake.text.word_ids import WordIds
+from tests.spies import results_of
 
 SMALL = SkipGramSettings(dimension=16, passes=3)
 
@@ -64,23 +67,29 @@ def test_a_small_corpus_gives_the_same_vectors_in_any_partitioning(lake):
 
 def test_rounds_over_several_tasks_learn_the_topics(lake, monkeypatch):
     monkeypatch.setattr(word2vec, "ONE_TASK_WORDS", 0)
+    rounds = results_of(monkeypatch, word2vec, "_Round")
     trained = train(lake, topic_sentences(), SkipGramSettings(dimension=16, passes=2))
+    assert len(rounds) >= 2
     assert neighbours_in_own_topic(trained.words.to_pylist(), trained.vectors) > 0.95
 
 
 def test_the_memory_budget_keeps_the_most_frequent_words(new_lake):
     lake = new_lake({"spark.task_memory_mb": 1})
-    trained = train(lake, [*topic_sentences(), *[["top", "top"]] * 200], SkipGramSettings(dimension=2000, passes=1))
+    sentences = [*topic_sentences(), *[["top", "top"]] * 200]
+    trained = train(lake, sentences, SkipGramSettings(dimension=2000, passes=1))
+    counts = Counter(word for sentence in sentences for word in sentence)
     assert trained.vectors.shape == (32, 2000)
-    assert trained.words[0].as_py() == "top"
+    assert [counts[word] for word in trained.words.to_pylist()] == sorted(counts.values(), reverse=True)[:32]
     assert np.isfinite(trained.vectors).all()
 
 
 def test_a_corpus_of_rare_words_has_no_vectors(lake):
     trained = train(lake, [["a", "b"]])
+    assert len(trained.words) == 0
     assert trained.sums(pa.array([["a"]])).tolist() == [[0] * 16]
 
 
-def test_spark_nlp_can_train_them_instead(lake):
+def test_spark_nlp_can_train_them_instead(lake, monkeypatch):
+    monkeypatch.delattr(word2vec, "_Round")  # our own trainer
     trained = train(lake, topic_sentences(), SkipGramSettings(dimension=16, passes=2, engine="spark-nlp"))
     assert neighbours_in_own_topic(trained.words.to_pylist(), trained.vectors) > 0.9

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 import taxolake
+from taxolake.classify import node_tasks
 from taxolake.settings import load_settings
+from tests.spies import results_of
 
 CONF = Path(__file__).parents[3] / "conf"
 TINY = {"word2vec.dimension": 16, "word2vec.passes": 1, "stem_vectors.passes": 1, "two_step.hidden": 32}
@@ -29,10 +31,22 @@ def test_the_presets_are_valid_settings():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["two-step-hybrid", "hr-svm"])
-def test_rows_past_one_tasks_budget_are_streamed_or_split(new_lake, tmp_path, method):
+def test_rows_past_one_tasks_budget_are_streamed_or_split(new_lake, tmp_path, method, monkeypatch):
     pytest.importorskip("torch", reason="needs the extra `neural`")
     lake = new_lake(TINY | {"spark.task_memory_mb": 1, "forest.trees": 20})
+    plans, save, pieces = results_of(monkeypatch, node_tasks, "plan_tasks"), lake.save, []
+
+    def count_pieces(rows, folder):
+        save(rows, folder)
+        if folder.name == "rows":
+            pieces.extend(folder.list(".parquet"))
+
+    monkeypatch.setattr(lake, "save", count_pieces)
     result = taxolake.train(lake, catalog(tmp_path, shop(3000)), model="m", method=method)
+    if method == "hr-svm":
+        assert max(unit.shards for plan in plans for task in plan for unit in task) > 1
+    else:
+        assert len(pieces) > 1
     assert result["held_out"]["accuracy"] > 0.98
 
 
