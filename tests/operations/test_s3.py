@@ -3,11 +3,17 @@
 import contextlib
 import subprocess
 import sys
+import threading
+from dataclasses import replace
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pyarrow as pa
 import pytest
 
-from taxolake import TaxolakeError, Warehouse, runs
+from taxolake import TaxolakeError, Warehouse, maintain, runs
 from taxolake.lake.model_store import ModelStore
+from taxolake.lake.tables import ALL_TABLES
 from taxolake.lake.tables.catalog import TRAINING_TEXTS
 from tests.operations import processes
 from tests.operations.conftest import BUCKET, KEY, REGION, SECRET
@@ -58,6 +64,87 @@ def test_racing_drivers_neither_lose_nor_double_a_commit(s3):
     versions = store.versions("shop")
     assert [(row["version"], row["live"]) for row in versions] == [(n, n == 20) for n in range(1, 21)]
     assert sorted(store.load(version).description["number"] for version in versions) == list(range(20))
+
+
+@contextlib.contextmanager
+def without_conditional_puts(s3, answer=None):
+    """The same server behind a proxy that gives `answer` to If-None-Match, or else overwrites in spite of it."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if "If-None-Match" in self.headers and answer:
+                return self.send_error(answer)
+            with contextlib.closing(HTTPConnection(s3.endpoint.removeprefix("http://"))) as server:
+                server.request(self.command, self.path, body, dict(self.headers))
+                response = server.getresponse()
+                content, overwrites = response.read(), response.status == 412
+            self.send_response(200 if overwrites else response.status)
+            for name, value in [("ETag", '"0"')] if overwrites else response.getheaders():
+                if name != "Transfer-Encoding":
+                    self.send_header(name, value)
+            self.end_headers()
+            return self.wfile.write(b"" if overwrites else content)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        try:
+            yield replace(s3, endpoint=f"http://127.0.0.1:{proxy.server_port}")
+        finally:
+            proxy.shutdown()
+
+
+@pytest.mark.parametrize(("answer", "message"), [(None, "ignores If-None-Match"), (501, "conditional write.*501")])
+def test_a_server_without_conditional_puts_is_read_but_never_written(s3, answer, message):
+    safe = s3.new_lake()
+    safe.slice(TRAINING_TEXTS, artifact="a").replace(pa.table({"text_hash": [1]}))
+    files = [entry.path for entry in safe.location.folder.list(recursive=True)]
+    with without_conditional_puts(s3, answer) as unsafe:
+        lake = safe.with_settings({"spark.properties": unsafe.properties})
+        for write in lambda: maintain(lake), lake.slice(TRAINING_TEXTS, artifact="a").clear:
+            with pytest.raises(TaxolakeError, match=message):
+                write()
+        assert rows(lake, TRAINING_TEXTS) == [{"artifact": "a", "text_hash": 1}]
+    assert [entry.path for entry in safe.location.folder.list(recursive=True)] == files
+
+
+IN_THE_USERS_SESSION = """
+import os, sys
+import pyarrow as pa
+import taxolake
+from taxolake.lake.session import start_spark
+from taxolake.lake.tables.catalog import TRAINING_TEXTS
+from tests.operations.samples import scatter
+
+lake = taxolake.Warehouse(sys.argv[1], progress=False)
+own = {"endpoint": os.environ["AWS_ENDPOINT_URL"], "access.key": "own", "secret.key": "own"}
+spark = start_spark(lake.settings.spark, metastore=True)
+hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+for name, value in own.items():
+    hadoop.set(f"fs.s3a.{name}", value)
+
+def settings():
+    return dict(hadoop.getPropsWithPrefix("fs.s3a.")), spark.sql("set").where("key like 'fs.%'").collect()
+
+before, target = settings(), lake.slice(TRAINING_TEXTS, artifact="a")
+target.replace(pa.table({"text_hash": range(40)}))
+scatter(target, 40)  # so many that tasks list them
+print(taxolake.maintain(lake)["files_merged"])
+print(taxolake.sql(lake, "select sum(text_hash) from training_texts").first()[0])
+print(taxolake.register(lake)["added"])
+print(settings() == before)
+"""
+
+
+def test_jobs_work_in_a_session_with_other_keys_and_leave_its_hadoop_settings_as_they_were(s3, tmp_path):
+    variables = processes.environment(
+        **s3.variables, PYTHONPATH=processes.ROOT, SPARK_SUBMIT_OPTS=processes.QUICK_COMPILER
+    )
+    command = [sys.executable, "-c", IN_THE_USERS_SESSION, s3.new_lake().settings.warehouse]
+    printed = processes.output_of(command, env=variables, cwd=tmp_path)
+    assert printed.split() == ["40", "780", str(len(ALL_TABLES)), "True"]
 
 
 def test_a_wrong_key_is_a_plain_error_that_keeps_the_secret(s3):
