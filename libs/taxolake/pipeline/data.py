@@ -87,7 +87,7 @@ def open_data(
     """
     sources, model = as_paths(data), ColumnNames(**(model_columns or {}))
     reading = CatalogOptions(**options, remembered=model, needs_labels=needs_labels)
-    if len(sources) == 1 and not _means_files(lake, sources[0]):
+    if len(sources) == 1 and not means_files(lake, sources[0]):
         yield _open_stored(lake, sources[0], reading)
         return
     if not needs_labels:
@@ -152,7 +152,7 @@ def _name_of(lake: Warehouse, sources: list[str]) -> str:
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[:200]}...{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
-def _means_files(lake: Warehouse, name: str) -> bool:
+def means_files(lake: Warehouse, name: str) -> bool:
     """A path wins over a data set's name, except for a bare name that merely matches a folder."""
     place = lake.locate(name).folder
     kind = place.filesystem.get_file_info(place.path).type

@@ -13,7 +13,7 @@ from pyarrow import fs
 from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
 from taxolake.lake.warehouse import Warehouse
-from taxolake.pipeline.data import Data, _means_files
+from taxolake.pipeline.data import Data, means_files
 from taxolake.sources.catalog import file_at
 from taxolake.sources.text_file import Source, as_paths
 
@@ -28,7 +28,7 @@ def check_output(
     if file.filesystem.get_file_info(file.path).type == fs.FileType.Directory:
         raise TaxolakeError(f"The output {file.name} is a folder.")
     sources = as_paths(data) if data else []
-    if len(sources) == 1 and not glob.has_magic(sources[0]) and not _means_files(lake, sources[0]):
+    if len(sources) == 1 and not glob.has_magic(sources[0]) and not means_files(lake, sources[0]):
         sources = []  # a data set's name
     spellings = _spellings(place)
     holders = {str(parent) for path in spellings for parent in PurePosixPath(path).parents}

@@ -73,7 +73,7 @@ PREDICTIONS = Table(
         column("decided_by", TEXT, "`model` or `person`"),
         column("reason", TEXT, "Why the row has no category or can't be accepted"),
         column("top_k", INT, "The `--top-k` of the run that scored the row"),
-        column("precision", DOUBLE, "Its `--precision`; without one every path is accepted"),
+        column("precision", DOUBLE, "The gate, which later runs keep; without one every path is accepted"),
         column("accepted_confidence", DOUBLE, "The calibrated probability that `accepted_path` is right"),
         column("familiarity", DOUBLE, "The share of held-out rows that were no more like the training rows than this"),
     ],
@@ -97,7 +97,7 @@ CORRECTIONS = Table(
     "Categories that people decided. They override predictions and join the model's next training.",
     [MODEL],
     [
-        column("dataset", TEXT, "The data set of the row"),
+        column("dataset", TEXT, "Where the row was reviewed; the decision holds in every data set"),
         ID,
         column("text", TEXT, "The text that the person saw"),
         column("labels", array(TEXT), "The categories that they chose"),

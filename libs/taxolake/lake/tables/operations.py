@@ -27,7 +27,9 @@ MODELS = Table(
     [
         column("version", INT, "From 1, in the order of training"),
         column("live", BOOL, "Whether this is the version that the bare name means"),
-        column("replaced", INT, "The version that was live before this one: where `rollback` goes"),
+        column(
+            "replaced", INT, "Where `rollback` goes from this version; after one, only the withdrawn version has it"
+        ),
         column("method", TEXT, "How it was trained"),
         column("trained_on", TEXT, "The data set or graph"),
         column("created_at", TIME, "When training ended"),
