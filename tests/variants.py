@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import itertools
 import random
 
 import numpy as np
@@ -28,7 +29,7 @@ def read_pairs(path):
         return [tuple(line.rstrip("\n").split("\t")) for line in file]
 
 
-def luma_splits(data, folds=4):
+def luma_splits(data, folds=4, shuffles=3):
     """Magento's sample shop, whose variants are real: `(training rows, rows of the other products)` for each fold."""
     products = {}
     with gzip.open(data / "shop-exports/magento-luma-products.csv.gz", "rt", encoding="utf-8") as file:
@@ -36,8 +37,8 @@ def luma_splits(data, folds=4):
             if row["name"] and row["categories"]:
                 path = row["categories"].split(",")[0].removeprefix("Default Category/").replace("/", ">")
                 products.setdefault(row["sku"].removeprefix("24-").split("-")[0], []).append((row["name"], path))
-    shuffled = random.Random(0).sample(list(products.values()), len(products))
-    for fold in range(folds):
+    for seed, fold in itertools.product(range(shuffles), range(folds)):
+        shuffled = random.Random(seed).sample(list(products.values()), len(products))
         others = (rows for at, rows in enumerate(shuffled) if at % folds != fold)
         yield [row for rows in others for row in rows], [row for rows in shuffled[fold::folds] for row in rows]
 

@@ -29,7 +29,7 @@ class Keys(NamedTuple):
 
     family: np.ndarray
     subfamily: np.ndarray
-    """The key together with the text's rarest variant word."""
+    """The key together with the text's rarest variant word or, if even that names no product, the whole text."""
     is_minor: np.ndarray
     """Whether the key carries less than half of the text's IDF."""
     has_new_word: np.ndarray
@@ -59,11 +59,13 @@ class FamilyKeys:
         numbers, rows, count = hash_table.look_up(self.table, texts.words), texts.rows, len(texts.fingerprints)
         in_key, idf = self.in_key[numbers], self.idf[numbers]
         key_idf = np.bincount(rows, idf * in_key, count)
-        names_product = key_idf > max(0, self.idf[0] - np.log(CHANCE_MATCHES))
-        family = np.where(names_product, texts.hash_texts(in_key), texts.fingerprints)
+        needed_idf = max(0, self.idf[0] - np.log(CHANCE_MATCHES))
+        key, rarest = texts.hash_texts(in_key), _rarest_words(texts.offsets, numbers * ~in_key, self.idf, 1)[:, 0]
+        # A product's own name passes for a variant word where other products differ from it in nothing else.
+        subfamily = np.where(key_idf + self.idf[rarest] * (rarest > 0) > needed_idf, key ^ rarest, texts.fingerprints)
         return Keys(
-            family=family,
-            subfamily=family ^ _rarest_words(texts.offsets, numbers * ~in_key, self.idf, 1)[:, 0],
+            family=np.where(key_idf > needed_idf, key, subfamily),
+            subfamily=subfamily,
             is_minor=2 * key_idf < np.bincount(rows, idf, count),
             has_new_word=np.bincount(rows, numbers == 0, count) > 0,
         )
