@@ -111,7 +111,7 @@ def store_models(lake):
         taxolake.train(lake.with_settings(settings), dataset, model=model, method=method)
     # A second version of `linear`, with the style n-grams and the hidden clusters of a large catalog.
     with mock.patch.object(training, "STYLE_ROWS", 0), mock.patch.multiple(clusters, MIN_CHILDREN=3, MIN_ROWS=0):
-        taxolake.train(lake, "shop", model="linear", promote=True)
+        taxolake.train(lake.with_settings({"seed": 1}), "shop", model="linear", promote=True)
     return [*MODELS, "linear@1"]
 
 

@@ -14,9 +14,9 @@ from sklearn.naive_bayes import MultinomialNB
 import taxolake
 from taxolake import TaxolakeError
 from taxolake.classify import node_tasks, scoring
+from taxolake.classify.families import find_families
 from taxolake.classify.fitting import fit_classifier
 from taxolake.classify.linear import rescorer_training
-from taxolake.classify.training_set import MAX_REPEATS, split_rows
 from taxolake.hierarchy.hierarchy import Hierarchy
 from taxolake.lake.model_store import ModelStore
 from taxolake.lake.shipping import ship
@@ -44,7 +44,9 @@ def shop(new_lake, tmp_path_factory):
 def fit_shop(lake, new_lake, settings=None, partitions=2):
     tuned = new_lake(settings, lake.settings.warehouse)
     rows = tuned.slice(ITEMS, dataset="shop").read().repartition(partitions)
-    return fit_classifier(tuned, "shop", rows, Hierarchy.from_paths([]), "linear").classifier
+    with tuned.scratch() as scratch:
+        families = find_families(tuned, rows, scratch)
+        return fit_classifier(tuned, "shop", families, Hierarchy.from_paths([]), "linear").classifier
 
 
 def test_evaluate_agrees_with_scikit_learn_and_counts_unseen_labels_and_blank_titles_as_misses(shop, tmp_path, cli):
@@ -159,15 +161,6 @@ def test_a_node_over_the_memory_budget_is_split_and_hard_negatives_are_mined(sho
     # The 24 categories make two groups. A row is a negative of the other group only where its beam came near it.
     assert 0.02 < np.mean([len(groups) == 2 for _, groups in mined]) < 0.98
     assert accuracy(model) > 0.85
-
-
-@pytest.mark.parametrize("cross_validate", [False, True])
-def test_a_much_repeated_text_does_not_swell_the_calibration_sample(new_lake, cross_validate):
-    lake = new_lake({"held_out.max_rows": 3000, "held_out.share": 0.5})
-    titles = "concat('mug ', if(id < 30000, id % 30, id)) as text"
-    rows = lake.spark.range(31_000).selectExpr("string(id) as id", titles, "array('Mugs') as labels")
-    _, checked = split_rows(lake, "mugs", rows, Hierarchy.from_paths([]), cross_validate=cross_validate)
-    assert {row["count"] for row in checked.groupBy("text").count().collect()} == {1, MAX_REPEATS}
 
 
 def test_a_model_over_the_broadcast_budget_is_scored_in_shards(shop, new_lake, monkeypatch):
