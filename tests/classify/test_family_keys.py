@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from taxolake.classify import family_keys
-from taxolake.classify.family_keys import NEAR_DUPLICATE, FamilyKeys, KnownFamilies
+from taxolake.classify.family_keys import NEAR_DUPLICATE, FamilyKeys, KnownProducts
 from taxolake.text.hashed_words import HashedWords
 from taxolake.text.ngrams import NgramCounts
 from tests.variants import FORMS, with_variants
@@ -31,7 +31,7 @@ def votes_of(rows):
 
 def learn(rows):
     keys, texts, votes = votes_of(rows)
-    return keys.without_variant_words(texts, votes)
+    return keys.with_votes(texts, votes)
 
 
 def families(rows):
@@ -95,7 +95,9 @@ def test_votes_agree_with_a_comparison_of_all_pairs(seed):
 
 def test_only_a_known_product_in_known_words_counts_as_a_variant():
     rows = with_variants(known := products(100), "suffix")
-    model = KnownFamilies(learn(rows), np.unique(families(rows)))
+    model = KnownProducts(
+        learn(rows), np.unique(learn(rows).keys(HashedWords.of([title for title, _ in rows])).product)
+    )
     first, second = known[0][0], known[1][0]
     mixed = " ".join(itertools.chain(first.split()[:2], second.split()[2:]))
     titles = [f"{first} - 77 oz / Red", first, f"{first} for dogs", f"{mixed} - XL / Red", ""]

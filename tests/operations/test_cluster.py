@@ -60,6 +60,7 @@ APPLICATIONS = {
 }
 # Times, random names and places.
 INCIDENTAL = {"created_at", "corrected_at", "started_at", "run_id", "artifact", "made_from", "output", "settings"}
+INCIDENTAL |= {"fingerprint"}
 # word2vec's vectors depend on how the rows are split.
 APPROXIMATE = {"vector"}
 

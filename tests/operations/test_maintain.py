@@ -43,7 +43,7 @@ def test_version_1_still_predicts_after_promote_vacuum_and_rollback(lake, cli, i
     taxolake.train(lake, "shop", model="shop")
     taxolake.predict(lake, "shop", model="shop")
     first = rows(lake, PREDICTIONS)
-    taxolake.train(lake, "shop", model="shop", promote=True)
+    taxolake.train(lake.with_settings({"seed": 1}), "shop", model="shop", promote=True)
     taxolake.predict(lake, "shop", model="shop")
     assert cli(lake, "maintain", "--retain-hours", 0)["files_deleted"] > 0
     assert not unused_files(lake)

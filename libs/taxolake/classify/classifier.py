@@ -14,7 +14,7 @@ from taxolake.classify.acceptance import Thresholds, TrackRecord
 from taxolake.classify.calibration import Calibration, LabelCalibration, OutcomeCalibration
 from taxolake.classify.decoding import Decoded, Decoder
 from taxolake.classify.familiarity import Familiarity
-from taxolake.classify.family_keys import FamilyKeys, KnownFamilies
+from taxolake.classify.family_keys import FamilyKeys, KnownProducts
 from taxolake.classify.method import Scorer, scorer_class
 from taxolake.errors import TaxolakeError
 from taxolake.hierarchy.hierarchy import Hierarchy
@@ -31,7 +31,7 @@ class Variants:
     """A further size or colour of a product that was trained on is far easier than a new product. So such rows have a
     calibration and a record of their own."""
 
-    known: KnownFamilies
+    known: KnownProducts
     calibration: Calibration
     record: TrackRecord
 
@@ -47,7 +47,7 @@ class Variants:
     def restore(cls, contents: ModelContents, kind: type[Calibration]) -> "Variants | None":
         if not (keys := contents.under("variant_keys")):
             return None
-        known = KnownFamilies(FamilyKeys(**keys), **contents.under("variant_known"))
+        known = KnownProducts(FamilyKeys(**keys), **contents.under("variant_known"))
         return cls(
             known, kind(**contents.under("variant_calibration")), TrackRecord(**contents.under("variant_record"))
         )

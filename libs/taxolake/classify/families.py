@@ -10,7 +10,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from taxolake.classify.family_keys import FamilyKeys, Keys, KnownFamilies
+from taxolake.classify.family_keys import FamilyKeys, Keys, KnownProducts
 from taxolake.lake.folder import Folder
 from taxolake.lake.shipping import ship
 from taxolake.lake.task_results import gather
@@ -29,13 +29,13 @@ MAX_LOOSE_ROWS = 8
 class Families:
     rows: DataFrame
     """With `family`, a 64-bit hash; `fingerprint`, which equal texts share; and `is_variant`, set where the words
-    alone tell that the row is a further variant of its family's first text."""
+    alone tell that the row is a further variant of the first text with its `product`."""
     keys: FamilyKeys
 
-    def known(self, lake: Warehouse) -> KnownFamilies:
-        """The families with variants, as a model stores them. There must be one."""
-        found = lake.collect(self.rows.where("is_variant").select("family").distinct())
-        return KnownFamilies(self.keys, np.sort(found["family"].to_numpy()))
+    def known(self, lake: Warehouse) -> KnownProducts:
+        """The products with variants, as a model stores them. There must be one."""
+        found = lake.collect(self.rows.where("is_variant").select("product").distinct())
+        return KnownProducts(self.keys, np.sort(found["product"].to_numpy()))
 
 
 def labelled(items: DataFrame) -> DataFrame:
@@ -82,13 +82,13 @@ def _learn_keys(lake: Warehouse, rows: DataFrame) -> FamilyKeys:
     totals = np.zeros((2, len(keys.idf)), np.int64)
     for numbers, *counts in gather(lake, voters.repartition(tasks, "label"), vote):
         totals[:, numbers] += counts
-    return keys.without_variant_words(*totals)
+    return keys.with_votes(*totals)
 
 
 def _with_keys(lake: Warehouse, rows: DataFrame, keys: FamilyKeys) -> DataFrame:
     shipped = ship(lake.spark, keys)
     schema = StructType(list(rows.schema)).add("fingerprint", "long")
-    for name, kind in zip(Keys._fields, ("long", "long", "boolean", "boolean"), strict=True):
+    for name, kind in zip(Keys._fields, ("long", "long", "long", "boolean", "boolean"), strict=True):
         schema.add(name, kind)
 
     def add_keys(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -103,8 +103,8 @@ def _grouped(rows: DataFrame) -> DataFrame:
     same_key = Window.partitionBy("family")
     size, minor = F.count("*").over(same_key), F.count_if("is_minor").over(same_key)
     is_loose, is_named = (size > MAX_LOOSE_ROWS) & (2 * minor > size), F.col("named_family").isNotNull()
-    is_first = F.col("fingerprint") == F.min("fingerprint").over(same_key)
+    is_first = F.col("fingerprint") == F.min("fingerprint").over(Window.partitionBy("family", "product"))
     family = F.when(is_named, F.xxhash64("named_family")).when(is_loose, F.col("subfamily")).otherwise(F.col("family"))
     is_variant = ~(is_named | is_loose | is_first | F.col("has_new_word"))
     own = rows.drop("named_family", *Keys._fields).columns
-    return rows.select(*own, family.alias("family"), is_variant.alias("is_variant"))
+    return rows.select(*own, family.alias("family"), "product", is_variant.alias("is_variant"))

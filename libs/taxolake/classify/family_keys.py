@@ -18,6 +18,8 @@ NEAR_DUPLICATE = 0.65
 """The share of two texts' IDF that their common words must carry."""
 VARIANT_SHARE = 1 / 3
 """Of the texts with a variant word, at least this share have a near-duplicate without it."""
+SURE_VARIANT_SHARE = 0.7
+"""Splitting must err towards grouping, but taking a row for a known product must not: `organic` may make another."""
 CHANCE_MATCHES = 10
 """A key that more rows than this would have by chance names no product."""
 BLOCKING_WORDS, NEIGHBOURS = 3, 12
@@ -30,6 +32,8 @@ class Keys(NamedTuple):
     family: np.ndarray
     subfamily: np.ndarray
     """The key together with the text's rarest variant word or, if even that names no product, the whole text."""
+    product: np.ndarray
+    """The key together with the words that are not surely variant words."""
     is_minor: np.ndarray
     """Whether the key carries less than half of the text's IDF."""
     has_new_word: np.ndarray
@@ -40,7 +44,8 @@ class FamilyKeys:
     table: np.ndarray
     """From the hash of each word that occurs more than once to its number, from 1. Any other word is number 0."""
     idf: np.ndarray
-    in_key: np.ndarray
+    variability: np.ndarray
+    """For each word, the share of its texts that have a near-duplicate without it. For number 0, it is 1."""
 
     @classmethod
     def of(cls, words: NgramCounts, texts: int) -> "FamilyKeys":
@@ -49,23 +54,26 @@ class FamilyKeys:
         hashes, counts = words.hashes[repeated], np.r_[1, words.counts[repeated]]
         table = np.zeros(hash_table.slots_for(len(hashes)), np.int64)
         hash_table.build(hashes, np.arange(1, len(counts), dtype=np.uint32), table)
-        return cls(table, np.log(texts / counts), counts > 1)
+        return cls(table, np.log(texts / counts), (counts == 1).astype(float))
 
-    def without_variant_words(self, texts: np.ndarray, votes: np.ndarray) -> "FamilyKeys":
+    def with_votes(self, texts: np.ndarray, votes: np.ndarray) -> "FamilyKeys":
         """From the totals of `vote`, by word number."""
-        return replace(self, in_key=self.in_key & (votes < VARIANT_SHARE * (texts + 1)))
+        return replace(self, variability=np.maximum(self.variability, votes / (texts + 1)))
 
     def keys(self, texts: HashedWords) -> Keys:
         numbers, rows, count = hash_table.look_up(self.table, texts.words), texts.rows, len(texts.fingerprints)
-        in_key, idf = self.in_key[numbers], self.idf[numbers]
+        variability, idf = self.variability[numbers], self.idf[numbers]
+        in_key = variability < VARIANT_SHARE
         key_idf = np.bincount(rows, idf * in_key, count)
         needed_idf = max(0, self.idf[0] - np.log(CHANCE_MATCHES))
         key, rarest = texts.hash_texts(in_key), _rarest_words(texts.offsets, numbers * ~in_key, self.idf, 1)[:, 0]
         # A product's own name passes for a variant word where other products differ from it in nothing else.
         subfamily = np.where(key_idf + self.idf[rarest] * (rarest > 0) > needed_idf, key ^ rarest, texts.fingerprints)
+        family = np.where(key_idf > needed_idf, key, subfamily)
         return Keys(
-            family=np.where(key_idf > needed_idf, key, subfamily),
+            family=family,
             subfamily=subfamily,
+            product=family + texts.hash_texts(variability < SURE_VARIANT_SHARE),
             is_minor=2 * key_idf < np.bincount(rows, idf, count),
             has_new_word=np.bincount(rows, numbers == 0, count) > 0,
         )
@@ -86,18 +94,18 @@ class FamilyKeys:
 
 
 @dataclass(frozen=True)
-class KnownFamilies:
+class KnownProducts:
     """The products of which a model has trained on several variants."""
 
     family_keys: FamilyKeys
-    families: np.ndarray
+    products: np.ndarray
     """Sorted, and not empty."""
 
     def contain(self, texts: list[str]) -> np.ndarray:
         """A new word may name a new product, so no text that has one counts as a variant."""
         keys = self.family_keys.keys(HashedWords.of(texts))
-        places = np.searchsorted(self.families, keys.family) % len(self.families)
-        return (self.families[places] == keys.family) & ~keys.has_new_word
+        places = np.searchsorted(self.products, keys.product) % len(self.products)
+        return (self.products[places] == keys.product) & ~keys.has_new_word
 
 
 @numba.njit(cache=True, nogil=True)
