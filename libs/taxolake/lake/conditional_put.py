@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 from taxolake.errors import TaxolakeError
 from taxolake.lake.folder import Folder
@@ -18,7 +19,7 @@ def require_conditional_put(folder: Folder, delta_options: Mapping[str, str]) ->
 
     server = f"The S3 server {delta_options['AWS_ENDPOINT_URL']}"
     bucket, _, key = (folder / f"_probe-{uuid.uuid4().hex}").path.partition("/")
-    config: dict = {name.lower(): value for name, value in delta_options.items()}
+    config: Any = {name.lower(): value for name, value in delta_options.items()}
     plain_http = config.pop("aws_allow_http") == "true"
     try:
         store = S3Store(
