@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from taxolake.classify.acceptance import TrackRecord, Z, _lower_bound
+from taxolake.classify.acceptance import TrackRecord, _lower_bound
 
 CHANCES = {
     "mostly sure": lambda random, rows: random.beta(4, 0.6, rows),
@@ -69,5 +69,5 @@ def test_repeating_every_product_changes_no_threshold():
 
 @pytest.mark.parametrize(("hits", "rows"), [(60, 60), (95, 100), (1900, 2000)])
 def test_the_bound_agrees_with_scipy(hits, rows):
-    interval = stats.binomtest(hits, rows, alternative="greater").proportion_ci(stats.norm.cdf(Z), "wilsoncc")
-    assert _lower_bound(hits, rows, rows) == pytest.approx(interval.low)
+    interval = stats.binomtest(hits, rows, alternative="greater").proportion_ci(0.95, "wilsoncc")
+    assert _lower_bound(hits, rows, rows, stats.norm.ppf(0.95)) == pytest.approx(interval.low)

@@ -124,6 +124,7 @@ def write_in_tasks(
 def _predicted(
     model: Classifier, batches: Iterable[pa.RecordBatch], top_k: int, thresholds: Thresholds | None
 ) -> Iterator[pa.RecordBatch]:
+    model = model.with_room_for(top_k)  # here, so that one shipped copy serves every top_k
     for part, texts in text_batches(batches):
         predicted = model.predict_batch(texts, top_k, thresholds)
         yield pa.record_batch([*part.columns, *predicted.values()], [*part.schema.names, *predicted])

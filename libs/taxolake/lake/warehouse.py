@@ -86,12 +86,6 @@ class Warehouse:
         """Load GraphFrames or Spark NLP, which only some jobs need."""
         load_library(self.spark.sparkContext, library, self.settings.spark)
 
-    def reach(self, location: Location) -> None:
-        """Let Spark read a location outside the warehouse."""
-        self._load_filesystem(self.spark, location)
-        for name, value in location.hadoop_options.items():
-            self.spark.sparkContext._jsc.hadoopConfiguration().set(name, value)
-
     def private_session(self) -> SparkSession:
         """A copy of the session that reaches the warehouse and reads strictly, for work that takes no options."""
         return private_copy(self.spark, _STRICT_PROPERTIES | self.location.hadoop_options)

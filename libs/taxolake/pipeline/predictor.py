@@ -27,7 +27,7 @@ class Predictor:
 
     @cached_property
     def classifier(self) -> Classifier:
-        return load_version(self.lake, self.version).with_room_for(self.top_k)
+        return load_version(self.lake, self.version)
 
     @cached_property
     def on_spark(self) -> SparkClassifier:

@@ -129,7 +129,7 @@ def _suspect_labels(dataset: Dataset, version: Version, limit: int, scratch: Fol
     lake, declared = dataset.lake, stored_hierarchy(dataset.lake, dataset.name, declared_only=True)
     families = find_families(lake, dataset.rows, scratch)
     fitted = fit_classifier(lake, dataset.name, families, declared, "linear", every_fold=True)
-    judges = [replace(fitted.classifier, scorer=scorer).with_room_for(CANDIDATES) for scorer in fitted.fold_scorers]
+    judges = [replace(fitted.classifier, scorer=scorer) for scorer in fitted.fold_scorers]
     rows = fitted.data.rows.select("id", "text", "fold", F.col("labels").alias("own"))
     with lake.step("Judging the labels"):
         scored = [

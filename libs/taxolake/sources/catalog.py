@@ -81,8 +81,7 @@ def _open(lake: Warehouse, sources: Sequence[Source], options: CatalogOptions, s
     for source in as_paths(sources):
         location = lake.locate(source)
         if is_delta_table(location.folder):
-            lake.reach(location)
-            table = lake.spark.read.format("delta").load(location.folder.uri)
+            table = lake.read_delta(location)
             columns = choose_columns(source, table.columns, options)
             used = table.toDF(*map(str, range(len(table.columns)))).select([str(at) for at in used_columns(columns)])
             yield read_batches(source, columns, lake.stream(used))
