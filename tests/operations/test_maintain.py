@@ -38,6 +38,7 @@ def save(lake):
     return ModelStore(lake).save("m", contents, method="linear", trained_on="d", summary={}, live=True)
 
 
+@pytest.mark.slow
 def test_version_1_still_predicts_after_promote_vacuum_and_rollback(lake, cli, inputs):
     taxolake.ingest_catalog(lake, inputs / "test.csv", name="shop")
     taxolake.train(lake, "shop", model="shop")

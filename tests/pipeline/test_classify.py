@@ -137,6 +137,7 @@ def test_a_query_writes_nothing_into_the_warehouse(lake, cli):
     assert not lake.location.folder.list()
 
 
+@pytest.mark.slow
 def test_the_same_data_and_seed_give_the_same_model_in_any_partitions(shop, new_lake):
     first, second = (fit_shop(shop, new_lake, partitions=count) for count in (1, 7))
     assert first.contents().arrays.keys() == second.contents().arrays.keys()
@@ -145,6 +146,7 @@ def test_the_same_data_and_seed_give_the_same_model_in_any_partitions(shop, new_
     assert first.predict(NEW_TITLES) == taxolake.load_model(shop, "m").predict(NEW_TITLES)
 
 
+@pytest.mark.slow
 def test_a_node_over_the_memory_budget_is_split_and_hard_negatives_are_mined(shop, new_lake, monkeypatch):
     monkeypatch.setattr(rescorer_training, "EXHAUSTIVE_WORK", 0)
     plans, mine, mined = results_of(monkeypatch, node_tasks, "plan_tasks"), rescorer_training._mine, []
@@ -199,6 +201,7 @@ def test_the_stored_model_is_plain_numbers_that_no_scikit_learn_version_matters_
     assert "sklearn" not in str(contents.description)
 
 
+@pytest.mark.slow
 def test_another_scikit_learn_classifier_at_the_nodes(shop, new_lake):
     settings = {
         "linear.node_classifier": "sklearn.naive_bayes.MultinomialNB",

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 from taxolake.classify import folds
+from taxolake.classify.families import find_families
 from taxolake.hierarchy.hierarchy import Hierarchy
 
 SIZES = {"A>x": 25, "A>y": 5, "B": 4, "C": 1}
@@ -18,7 +19,7 @@ def write(path, rows):
 def draw(lake, rows, partitions=1):
     table = pa.table({"text": [text for text, _ in rows], "labels": [[label] for _, label in rows]})
     with lake.scratch() as scratch:
-        frame = lake.frame(table, scratch).repartition(partitions)
+        frame = find_families(lake, lake.frame(table, scratch), scratch).rows.repartition(partitions)
         drawn = lake.collect(folds.with_folds(lake, frame, Hierarchy.from_paths(SIZES), 5, scratch))
     return sorted((row["text"], row["labels"][0], row["test_fold"]) for row in drawn.to_pylist())
 
@@ -40,6 +41,7 @@ def test_folds_ignore_partitions_and_rare_label_sets_past_the_cap_keep_their_row
     assert {fold for *_, fold in drawn} == set(range(5))
 
 
+@pytest.mark.slow
 def test_methods_are_scored_on_the_test_file(lake, cli, tmp_path):
     train, test = write(tmp_path / "train.tsv", ROWS), write(tmp_path / "test.tsv", [ROWS[0], (ROWS[0][0], "B")])
     result = cli(lake, "compare", train, "--test", test, "--method", "linear", "--method", "hr-svm")
@@ -60,7 +62,7 @@ def test_cross_validation_never_trains_on_the_tested_rows(lake, cli, tmp_path):
         (["--method", "nope"], "no method 'nope'"),
         (["--folds", 1], "from 2 to 20"),
         (["--folds", 5, "--test", "other"], "not both"),
-        ([], "too few different labelled texts"),
+        ([], "too few different labelled products"),
     ],
 )
 def test_bad_requests_are_refused(lake, cli, tmp_path, options, message):

@@ -53,7 +53,7 @@ def test_append_replaces_by_id_and_only_new_or_changed_rows_are_scored(shop, tmp
 def test_review_correct_and_retrain(shop, tmp_path, cli):
     scores = {"term": ["mouse", "stove"], "probability": [0.9, 0.1], "polysemous": [None] * 2, "version": [1] * 2}
     shop.slice(POLYSEMY, graph="g").replace(pa.table(scores))
-    sure = "Fjordline camp stove, lightweight"
+    sure = "Kestrel camp stove, red"
     ingest(
         shop, tmp_path, "new", [("1", sure), ("007", "=zorbix kwyjibo"), ("3", "mouse stove"), ("4", "qwerty zxcvb")]
     )
@@ -89,6 +89,7 @@ def test_review_correct_and_retrain(shop, tmp_path, cli):
     assert [(row["accepted_path"], row["decided_by"]) for row in read_jsonl(tmp_path / "newer.jsonl")][1:3] == decided
 
 
+@pytest.mark.slow
 def test_promotion_is_gated_and_rollback_repairs_predictions(shop, tmp_path, cli):
     products = sample_catalog(1500)
     wrong = [
@@ -113,6 +114,7 @@ def test_promotion_is_gated_and_rollback_repairs_predictions(shop, tmp_path, cli
     assert [(row["version"], row["live"]) for row in cli(shop, "models", "p")] == [(1, True), (2, False)]
 
 
+@pytest.mark.slow
 def test_review_finds_wrong_labels(shop, tmp_path):
     products = sample_catalog(1500, seed=2)
     planted = random.Random(0).sample([at for at, one in enumerate(products) if "monitor," in one.title], 10)

@@ -65,6 +65,7 @@ def test_tables_of_other_settings_or_rows_are_not_current(lake, new_lake, file, 
     taxolake.ingest_catalog(lake, file, name="other")
     assert cli(lake, "featurize", "other", "--kind", "bag-of-words") == {
         "dataset": "other",
+        "text_columns": ["1"],
         "vocabulary": 2,
         "bow_features": 5,
     }

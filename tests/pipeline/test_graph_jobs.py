@@ -56,6 +56,7 @@ def test_seven_partitions_and_graphframes_give_the_same_tables(in_one_partition,
         assert rows_of(lake, table) == rows_of(in_one_partition[0], table)
 
 
+@pytest.mark.slow
 def test_graphframes_joins_the_pieces_of_several_tasks(new_lake, tmp_path, monkeypatch):
     lake, labelled = new_lake({"graph.partitions": 3}), results_of(monkeypatch, components, "label_components")
     built(lake, tmp_path, [(f"{hub}{leaf}", hub) for hub in "ab" for leaf in range(20)] + [("c0", "c")])

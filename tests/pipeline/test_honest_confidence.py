@@ -44,6 +44,7 @@ def test_new_products_and_further_variants_are_judged_apart(memorised):
     ]
 
 
+@pytest.mark.slow
 def test_promote_compares_on_no_variant_of_a_trained_product(memorised):
     lake, folder, _, _ = memorised
     second = with_variants(at_random(250)[100:], "suffix", seed=1)
@@ -55,6 +56,7 @@ def test_promote_compares_on_no_variant_of_a_trained_product(memorised):
     assert taxolake.promote(lake, "m", 2, data=mixed, dry_run=True)["rows_compared"] == 40
 
 
+@pytest.mark.slow
 def test_compare_and_review_keep_families_whole(memorised):
     lake, folder, result, _ = memorised
     assert taxolake.compare(lake, result["dataset"], methods=["linear"])["methods"][0]["accuracy"] < 0.3
@@ -77,6 +79,7 @@ def test_evaluate_counts_the_rows_that_the_model_trained_on(memorised):
     assert "trained on 100" in scores["note"]
 
 
+@pytest.mark.slow
 def test_a_group_column_names_families_that_the_words_do_not_show(lake, tmp_path):
     fillers = iter(products(600, seed=1, words=40))
     rows = [(f"x{at}y {next(fillers)[0]}", label, at) for at, (_, label) in enumerate(at_random(150)) for _ in range(4)]
@@ -101,6 +104,7 @@ def test_a_repeated_text_is_one_product_on_one_side(new_lake, cross_validate):
     assert len(sides) + (0 if cross_validate else len(held_titles)) == 30
 
 
+@pytest.mark.slow
 def test_a_few_rows_with_two_labels_leave_a_model_single_label_unless_it_is_forced(lake, tmp_path, cli):
     rows = [{"text": product.title, "labels": [product.category]} for product in sample_catalog(100)]
     rows[0]["labels"].append("Sale")

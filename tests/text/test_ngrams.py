@@ -78,9 +78,18 @@ def test_case_accents_and_width_give_the_same_features():
     assert (rows == rows[0]).all()
 
 
-def test_known_is_the_share_of_words_that_were_seen():
-    known = fitted(["red mug", "緑茶"]).vectorise(["red mug", "red zzz", "reds mugs", "紅茶", "", "!!"]).known
-    assert known.tolist() == [1, 0.5, 0, 0.5, 0, 0]
+def test_known_is_the_seen_share_of_a_vector_with_any_seen_word():
+    ngrams, partly = fitted(["red mug", "緑茶"]), ["red zzz", "紅茶"]
+    assert ngrams.vectorise(["red mug", "reds mugs", "", "!!"]).known.tolist() == [1, 0, 0, 0]
+    np.testing.assert_allclose(ngrams.vectorise(partly).known, ngrams.matrix(partly).power(2).sum(axis=1), rtol=1e-5)
+    assert ngrams.vectorise(partly).known.max() < 0.7
+
+
+def test_a_vocabulary_without_some_ngrams_takes_them_for_unseen():
+    ngrams = fitted(["red mug", "緑茶"])
+    without = ngrams.without(NgramCounts.of(["緑茶"], ngrams.recipe).hashes)
+    assert without.vectorise(["red mug", "緑茶"]).known.tolist() == [1, 0]
+    assert (without.matrix(["red mug"]) != ngrams.matrix(["red mug"])).nnz == 0
 
 
 @pytest.mark.parametrize("text", ["", "1", "1 2 3 4", "1\x1f2\x1f3", "茶茶茶 茶", "a-b-c"])

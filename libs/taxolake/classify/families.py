@@ -100,11 +100,17 @@ def _with_keys(lake: Warehouse, rows: DataFrame, keys: FamilyKeys) -> DataFrame:
 
 
 def _grouped(rows: DataFrame) -> DataFrame:
+    own = rows.drop("named_family", *Keys._fields).columns
+    # The finer window comes first, so that one shuffle and one sort serve both.
+    first = F.min("fingerprint").over(Window.partitionBy("family", "product"))
+    rows = rows.repartition("family").withColumn("is_first", F.col("fingerprint") == first)
     same_key = Window.partitionBy("family")
     size, minor = F.count("*").over(same_key), F.count_if("is_minor").over(same_key)
-    is_loose, is_named = (size > MAX_LOOSE_ROWS) & (2 * minor > size), F.col("named_family").isNotNull()
-    is_first = F.col("fingerprint") == F.min("fingerprint").over(Window.partitionBy("family", "product"))
-    family = F.when(is_named, F.xxhash64("named_family")).when(is_loose, F.col("subfamily")).otherwise(F.col("family"))
-    is_variant = ~(is_named | is_loose | is_first | F.col("has_new_word"))
-    own = rows.drop("named_family", *Keys._fields).columns
-    return rows.select(*own, family.alias("family"), "product", is_variant.alias("is_variant"))
+    rows = rows.withColumn("is_loose", (size > MAX_LOOSE_ROWS) & (2 * minor > size))
+    return rows.selectExpr(
+        *own,
+        "case when named_family is not null then xxhash64(named_family) when is_loose then subfamily else family end"
+        " as family",
+        "product",
+        "named_family is null and not (is_loose or is_first or has_new_word) as is_variant",
+    )
