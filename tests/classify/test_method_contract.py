@@ -80,7 +80,7 @@ def lake(new_lake, tmp_path_factory):
     return lake
 
 
-@pytest.fixture(scope="module", params=every_method(quick=("linear", "two-step-neural", *FAMILIES)))
+@pytest.fixture(scope="module", params=every_method(quick=("linear", *FAMILIES)))
 def method(request):
     return request.param
 
