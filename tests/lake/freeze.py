@@ -15,10 +15,13 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pyarrow as pa
+
 import taxolake
 from taxolake.classify.linear import clusters, training
 from taxolake.classify.method import METHODS
 from taxolake.lake.tables import ALL_TABLES
+from taxolake.lake.tables.catalog import DATASETS
 from taxolake.pipeline.demo_graph import write_sample
 from taxolake.polysemy.classifiers import CLASSIFIERS
 from tests.catalogs import write_csv, write_jsonl, write_tsv
@@ -144,6 +147,17 @@ def store_graphs(lake):
         taxolake.score_polysemy(lake, name)
 
 
+def forget_sources(lake):
+    """`datasets` names the files that were read, and so the temporary folder."""
+    for name in lake.slice(DATASETS).values_of("dataset"):
+        stored = lake.slice(DATASETS, dataset=name)
+        files, (row,) = stored.files(), stored.scan().to_table().to_pylist()
+        row["sources"] = [Path(source).name for source in row["sources"]]
+        stored.replace(pa.Table.from_pylist([row], DATASETS.file_schema))
+        for file in files:
+            shutil.rmtree(Path(stored.log.folder.path, file.path).parent)
+
+
 def freeze(name):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         lake = taxolake.Warehouse("warehouse", settings=SMALL)
@@ -151,6 +165,7 @@ def freeze(name):
         store_graphs(lake)
         taxolake.maintain(lake, retain_hours=0)  # so that logs have checkpoints, and commits after them
         store_daily_loop(lake)
+        forget_sources(lake)
         assert all(lake.slice(table).count() for table in ALL_TABLES)
         columns = {table: table.schema.names for table in ALL_TABLES}
         expected = {

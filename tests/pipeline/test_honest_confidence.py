@@ -89,6 +89,14 @@ def test_a_group_column_names_families_that_the_words_do_not_show(lake, tmp_path
     assert held_out["accuracy"] < 0.25
 
 
+def test_a_large_catalog_finds_its_variant_words_in_a_sample(lake, monkeypatch):
+    monkeypatch.setattr("taxolake.classify.families.VOTING_ROWS", 1000)
+    rows = [(title, [label]) for title, label in with_variants(at_random(1000), "prefix")]
+    with lake.scratch() as scratch:
+        grouped = find_families(lake, lake.spark.createDataFrame(rows, "text string, labels array<string>"), scratch)
+        assert 990 <= grouped.rows.select("family").distinct().count() <= 1000
+
+
 @pytest.mark.parametrize("cross_validate", [False, True])
 def test_a_repeated_text_is_one_product_on_one_side(new_lake, cross_validate):
     lake = new_lake({"held_out.share": 0.5})

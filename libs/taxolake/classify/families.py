@@ -19,8 +19,8 @@ from taxolake.text.batches import text_batches
 from taxolake.text.hashed_words import HashedWords
 from taxolake.text.ngrams import NgramCounts, NgramTotal
 
-VOTING_CHARACTERS, VOTING_ROWS = 500, 500_000
-"""How much of a text votes on the variant words, and about how many texts one task holds for that."""
+VOTING_CHARACTERS, VOTING_ROWS = 500, 1_000_000
+"""How much of a text, and about how many texts, vote on the variant words. One task holds all those of a label."""
 MAX_LOOSE_ROWS = 8
 """More rows that share only a minor part of their words are one kind of product (`office chair`), not one product."""
 
@@ -69,18 +69,21 @@ def _learn_keys(lake: Warehouse, rows: DataFrame) -> FamilyKeys:
     shipped = ship(lake.spark, keys)
 
     def vote(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, tuple[np.ndarray, ...]]]:
-        parts = [(HashedWords.of(texts).as_sets(), part["label"].to_numpy()) for part, texts in text_batches(batches)]
-        if parts:
-            sets, labels = zip(*parts, strict=True)
+        sets, labels = [], []
+        for part, texts in text_batches(batches):
+            words = HashedWords.of(texts).as_sets()
+            chosen = shipped.load().sample(words, one_in=math.ceil(total / VOTING_ROWS))
+            sets.append(words.filter(chosen))
+            labels.append(part["label"].to_numpy()[chosen])
+        if sets:
             numbers, varies = shipped.load().vote(HashedWords.concatenate(sets), np.concatenate(labels))
-            texts, votes = np.bincount(numbers), np.bincount(numbers, varies).astype(np.int64)
-            met = np.flatnonzero(texts)
-            yield 0, (met, texts[met], votes[met])
+            uses, votes = np.bincount(numbers), np.bincount(numbers, varies).astype(np.int64)
+            met = np.flatnonzero(uses)
+            yield 0, (met, uses[met], votes[met])
 
     voters = rows.selectExpr("xxhash64(array_min(labels)) as label", f"left(text, {VOTING_CHARACTERS}) as text")
-    tasks = max(lake.cores, math.ceil(total / VOTING_ROWS))
     totals = np.zeros((2, len(keys.idf)), np.int64)
-    for numbers, *counts in gather(lake, voters.repartition(tasks, "label"), vote):
+    for numbers, *counts in gather(lake, voters.repartition(lake.cores, "label"), vote):
         totals[:, numbers] += counts
     return keys.with_votes(*totals)
 

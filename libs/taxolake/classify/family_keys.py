@@ -78,6 +78,11 @@ class FamilyKeys:
             has_new_word=np.bincount(rows, numbers == 0, count) > 0,
         )
 
+    def sample(self, sets: HashedWords, one_in: int) -> np.ndarray:
+        """Marks some texts by their rarest word, which keeps near-duplicates together."""
+        rarest = _rarest_words(sets.offsets, hash_table.look_up(self.table, sets.words), self.idf, 1)[:, 0]
+        return (rarest + 1) % one_in == 0
+
     def vote(self, sets: HashedWords, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From all texts of some labels, as sets. The numbers of their words, once for each different text, and
         whether that text has a near-duplicate with the same label that lacks the word."""

@@ -35,6 +35,11 @@ class HashedWords(NamedTuple):
         """For each of `words`, its text."""
         return np.repeat(np.arange(len(self.fingerprints)), np.diff(self.offsets))
 
+    def filter(self, kept: np.ndarray) -> "HashedWords":
+        """The texts that `kept` marks."""
+        offsets = np.r_[0, np.cumsum(np.diff(self.offsets)[kept])]
+        return HashedWords(offsets, self.words[kept[self.rows]], self.fingerprints[kept])
+
     def as_sets(self) -> "HashedWords":
         """With each text's words distinct and sorted."""
         pairs = np.sort(self.rows << 32 | self.words)
