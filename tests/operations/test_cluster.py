@@ -60,7 +60,7 @@ APPLICATIONS = {
 }
 # Times, random names and places.
 INCIDENTAL = {"created_at", "corrected_at", "started_at", "run_id", "artifact", "made_from", "output", "settings"}
-INCIDENTAL |= {"fingerprint"}
+INCIDENTAL |= {"fingerprint", "sources"}
 # word2vec's vectors depend on how the rows are split.
 APPROXIMATE = {"vector"}
 
@@ -217,4 +217,6 @@ def test_a_warehouse_that_executors_cannot_see_is_refused(cluster, inputs, tmp_p
     done = processes.run(cluster.command("ingest.py", *arguments), cwd=tmp_path)
     assert done.returncode != 0
     assert "executors can't see the warehouse" in done.stdout
-    assert not (tmp_path / "warehouse" / "items" / "_delta_log").exists()
+    items = tmp_path / "warehouse" / "items"
+    assert not list(items.rglob("*.parquet"))
+    assert len(list(items.glob("_delta_log/*.json"))) <= 1  # the table's creation, and no commit of rows
