@@ -23,6 +23,8 @@ VOTING_CHARACTERS, VOTING_ROWS = 500, 1_000_000
 """How much of a text, and about how many texts, vote on the variant words. One task holds all those of a label."""
 MAX_LOOSE_ROWS = 8
 """More rows that share only a minor part of their words are one kind of product (`office chair`), not one product."""
+MAX_NUMBERED_SHARE = 0.05
+"""So is a larger share of a catalog that differs in nothing but numbers (`hex bolt M8`)."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,13 @@ def find_families(lake: Warehouse, items: DataFrame, scratch: Folder) -> Familie
     named = F.col("family") if "family" in items.columns else F.lit(None).cast("string")
     rows = labelled(items).withColumn("named_family", named).drop("family")
     with lake.step("Finding variants"):
-        keys = _learn_keys(lake, rows)
-        return Families(lake.stored(_grouped(_with_keys(lake, rows, keys)), scratch), keys)
+        keys, total = _learn_keys(lake, rows)
+        return Families(lake.stored(_grouped(_with_keys(lake, rows, keys), total), scratch), keys)
 
 
-def _learn_keys(lake: Warehouse, rows: DataFrame) -> FamilyKeys:
+def _learn_keys(lake: Warehouse, rows: DataFrame) -> tuple[FamilyKeys, int]:
+    """Also returns the number of rows."""
+
     def count(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, tuple[int, NgramCounts]]]:
         texts, words = 0, NgramTotal()
         for _, part in text_batches(batches):
@@ -85,7 +89,7 @@ def _learn_keys(lake: Warehouse, rows: DataFrame) -> FamilyKeys:
     totals = np.zeros((2, len(keys.idf)), np.int64)
     for numbers, *counts in gather(lake, voters.repartition(lake.cores, "label"), vote):
         totals[:, numbers] += counts
-    return keys.with_votes(*totals)
+    return keys.with_votes(*totals), total
 
 
 def _with_keys(lake: Warehouse, rows: DataFrame, keys: FamilyKeys) -> DataFrame:
@@ -102,18 +106,20 @@ def _with_keys(lake: Warehouse, rows: DataFrame, keys: FamilyKeys) -> DataFrame:
     return rows.mapInArrow(add_keys, schema)
 
 
-def _grouped(rows: DataFrame) -> DataFrame:
+def _grouped(rows: DataFrame, total: int) -> DataFrame:
     own = rows.drop("named_family", *Keys._fields).columns
     # The finer window comes first, so that one shuffle and one sort serve both.
     first = F.min("fingerprint").over(Window.partitionBy("family", "product"))
     rows = rows.repartition("family").withColumn("is_first", F.col("fingerprint") == first)
     same_key = Window.partitionBy("family")
     size, minor = F.count("*").over(same_key), F.count_if("is_minor").over(same_key)
-    rows = rows.withColumn("is_loose", (size > MAX_LOOSE_ROWS) & (2 * minor > size))
+    is_plain = F.col("subfamily") == F.col("family")  # it has no variant word
+    is_numbered = is_plain & (F.count_if(is_plain).over(same_key) > MAX_NUMBERED_SHARE * total)
+    rows = rows.withColumns({"is_loose": (size > MAX_LOOSE_ROWS) & (2 * minor > size), "is_numbered": is_numbered})
     return rows.selectExpr(
         *own,
-        "case when named_family is not null then xxhash64(named_family) when is_loose then subfamily else family end"
-        " as family",
+        "case when named_family is not null then xxhash64(named_family) when is_numbered then fingerprint"
+        " when is_loose then subfamily else family end as family",
         "product",
-        "named_family is null and not (is_loose or is_first or has_new_word) as is_variant",
+        "named_family is null and not (is_loose or is_numbered or is_first or has_new_word) as is_variant",
     )
