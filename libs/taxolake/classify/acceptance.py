@@ -11,6 +11,8 @@ from taxolake.classify.familiarity import DOUBTFUL
 Z_SCORES = 1.645, 1.282
 """The promise holds with 90% confidence. It rests on two thresholds, so each is sought with 95%. Where that finds none,
 90% will do: the rows are then all near the target or under it, and a threshold has few chances to pass by luck."""
+FEW_PRODUCTS = 500
+"""Under this, calibration itself follows the luck of the sample, and only the stricter bound is used."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ class TrackRecord:
         familiarity = np.ones(len(self.right)) if self.familiarity is None else self.familiarity
         confidence, levels = _eligible(self.confidence, self.level_confidence, familiarity, precision)
         # The surplus of the sure rows must not carry in rows that are more likely wrong than right.
-        floor = min(0.5, precision)
-        whole = max(_lowest_threshold(confidence, self.right, units, precision), floor)
+        floor, z_scores = min(0.5, precision), Z_SCORES[: 1 if self.unit_count < FEW_PRODUCTS else 2]
+        whole = max(_lowest_threshold(confidence, self.right, units, precision, z_scores), floor)
         is_whole, rest = confidence >= whole, np.flatnonzero(confidence < whole)
         whole_hits, levels = self.right[is_whole].sum(), levels[rest]
-        for z, prefix in itertools.product(Z_SCORES, np.linspace(floor, 0.9995, 500)):
+        for z, prefix in itertools.product(z_scores, np.linspace(floor, 0.9995, 500)):
             depth = _deepest(levels, prefix)
             backed_off = rest[depth > 0]
             hits = self.level_right[backed_off, depth[depth > 0] - 1].sum()
@@ -87,14 +89,16 @@ def _eligible(
     return np.where(doubtful & (confidence < precision), -1, confidence), np.where(doubtful[:, None], -1, prefixes)
 
 
-def _lowest_threshold(confidence: np.ndarray, right: np.ndarray, units: np.ndarray, precision: float) -> float:
+def _lowest_threshold(
+    confidence: np.ndarray, right: np.ndarray, units: np.ndarray, precision: float, z_scores: tuple[float, ...]
+) -> float:
     """The rows above it must claim the target as well as reach it, so that a run of luck alone sets none."""
     order = np.argsort(-confidence, kind="stable")
     confidence, rows = confidence[order], np.arange(1, len(order) + 1)
     squares = np.cumsum(2 * _earlier_repeats(units[order]) + 1)
     claimed = np.cumsum(confidence) >= precision * rows
     ends_tie = np.diff(confidence, append=-1) != 0
-    for z in Z_SCORES:
+    for z in z_scores:
         reached = _lower_bound(np.cumsum(right[order]), rows, squares, z) >= precision
         if (passing := reached & claimed & ends_tie).any():
             return confidence[passing].min()
