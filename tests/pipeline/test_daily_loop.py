@@ -57,7 +57,7 @@ def test_review_correct_and_retrain(shop, tmp_path, cli):
     ingest(
         shop, tmp_path, "new", [("1", sure), ("007", "=zorbix kwyjibo"), ("3", "mouse stove"), ("4", "qwerty zxcvb")]
     )
-    taxolake.predict(shop, "new", model="m", precision=0.9)
+    taxolake.predict(shop, "new", model="m", precision=0.8)
     cli(shop, "review", "new", "--model", "m", "--output", tmp_path / "review.csv")
     with (tmp_path / "review.csv").open(encoding="utf-8-sig", newline="") as file:
         sheet = {row["id"]: row for row in csv.DictReader(file)}
