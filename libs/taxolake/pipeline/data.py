@@ -128,8 +128,8 @@ def _open_stored(lake: Warehouse, name: str, reading: CatalogOptions) -> Dataset
         raise TaxolakeError(f"{name} is neither a file nor a data set of the warehouse.{listed}")
     if reading.named_columns or reading.taxonomy:
         raise TaxolakeError(f"The data set {name!r} is already read: give column and taxonomy options to `ingest`.")
-    if dataset.columns and not dataset.columns.text_named and dataset.columns.left_unread(reading.remembered):
-        raise dataset.columns.wrong_text(name, reading.remembered)
+    if dataset.columns:
+        dataset.columns.require_text_of(reading.remembered, name)
     lake.expect_python_tasks()
     return dataset
 

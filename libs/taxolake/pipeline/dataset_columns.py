@@ -58,6 +58,11 @@ class DatasetColumns:
         had_them = model.width == self.names.width and has_columns(self.names.input_columns, model.text_columns)
         return had_them and not same_columns(self.names.text_columns, model.text_columns)
 
+    def require_text_of(self, model: ColumnNames, dataset: str) -> None:
+        """Refuse a data set whose text was guessed, although its input had the model's columns."""
+        if not self.text_named and self.left_unread(model):
+            raise self.wrong_text(dataset, model)
+
     def wrong_text(self, dataset: str, model: ColumnNames) -> TaxolakeError:
         names = self.names
         options = [("--text-column", name) for name in model.text_columns]

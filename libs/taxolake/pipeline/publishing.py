@@ -103,9 +103,8 @@ def _score_changes(
 
 def _require_own_text(dataset: Dataset, version: Version) -> None:
     """The version, or the data set, may be another than when the job chose which columns to read."""
-    trained_on = ColumnNames(**columns_of(version))
-    if (stored := dataset.columns) and not stored.text_named and stored.left_unread(trained_on):
-        raise stored.wrong_text(dataset.name, trained_on)
+    if dataset.columns:
+        dataset.columns.require_text_of(ColumnNames(**columns_of(version)), dataset.name)
 
 
 def _refresh(target: Slice) -> int:
